@@ -123,7 +123,7 @@ func find(items []gjson.Result, key string, values ...string) gjson.Result {
 type prober struct {
 	*Client
 	root   string
-	unsure bool // a page failed in a way that may pass
+	unsure bool // the model was not ready to be asked about
 }
 
 func (p *prober) fetch(ctx context.Context, address string, body []byte) (gjson.Result, error) {
@@ -132,7 +132,7 @@ func (p *prober) fetch(ctx context.Context, address string, body []byte) (gjson.
 		timeout = p.cfg.IdleTimeout
 	}
 	data, err := p.endpoint.Fetch(ctx, address, body, timeout)
-	if failure, ok := errors.AsType[*provider.Error](err); ok && failure.Retryable() {
+	if failure, ok := errors.AsType[*provider.Error](err); ok && failure.Status == http.StatusServiceUnavailable {
 		p.unsure = true
 	}
 	return gjson.ParseBytes(data), err

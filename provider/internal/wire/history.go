@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"hash/fnv"
 	"slices"
 	"strings"
@@ -115,7 +116,14 @@ func answer(out []provider.Message, calls []provider.Call, rest []provider.Messa
 // IsObject reports whether text is a JSON object.
 func IsObject(text string) bool {
 	trimmed := strings.TrimSpace(text)
-	return strings.HasPrefix(trimmed, "{") && strings.HasSuffix(trimmed, "}") && gjson.Valid(text)
+	if !strings.HasPrefix(trimmed, "{") || !strings.HasSuffix(trimmed, "}") {
+		return false
+	}
+	// gjson is the faster, but it recurses with no limit on depth.
+	if len(text) > 64<<10 {
+		return json.Valid([]byte(text))
+	}
+	return gjson.Valid(text)
 }
 
 // An idSet counts how often each mapped id was asked for in one history.
