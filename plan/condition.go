@@ -1,0 +1,136 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/jinn/jinn/tools"
+)
+
+func (c Condition) validate() error {
+	_, numeric := c.number()
+	ordered := c.Op != "" && c.Op != "eq" && c.Op != "ne"
+	switch c.Kind {
+	case ExitCode:
+		if c.Value != nil && !numeric {
+			return errors.New("exitCode needs a number as its value")
+		}
+	case FileExists:
+		if c.Path == "" {
+			return errors.New("fileExists needs a path")
+		}
+	case JSONPath:
+		if c.Path == "" || ordered && !numeric {
+			return errors.New("jsonPath needs a path, and a number as the value of lt, lte, gt and gte")
+		}
+	case Numeric:
+		if !numeric {
+			return errors.New("numeric needs a number as its value")
+		}
+		_, err := regexp.Compile(c.Extract)
+		return err
+	case Match:
+		if c.Regex == "" {
+			return errors.New("match needs a regex")
+		}
+		_, err := regexp.Compile(c.Regex)
+		return err
+	}
+	return nil
+}
+
+func (c Condition) number() (float64, bool) {
+	n, err := strconv.ParseFloat(fmt.Sprint(c.Value), 64)
+	return n, err == nil
+}
+
+// holds tests a validated condition. One whose subject is missing, such as a
+// field of output that is not JSON, does not hold even when negated: an edge
+// is never taken on no information.
+func (c Condition) holds(ctx context.Context, cwd string, last OpResult) (bool, error) {
+	var holds, known bool
+	switch c.Kind {
+	case Always:
+		holds, known = true, true
+	case ExitCode:
+		want, _ := c.number()
+		holds, known = c.accepts(cmp.Compare(float64(last.ExitCode), want)), true
+	case Match:
+		holds, known = regexp.MustCompile("(?m)"+c.Regex).MatchString(last.output+last.Error), true
+	case Numeric:
+		holds, known = c.numeric(last.output)
+	case JSONPath:
+		holds, known = c.jsonPath(last.output)
+	case FileExists:
+		_, err := tools.Invoke(ctx, tools.Request{Tool: "stat_file", Args: tools.StatFileArgs{Path: under(cwd, c.Path)}})
+		if err != nil && !errors.Is(err, tools.ErrFileNotFound) && !errors.Is(err, tools.ErrNotADirectory) {
+			return false, err
+		}
+		holds, known = err == nil, true
+	}
+	return known && holds != c.Negate, nil
+}
+
+// accepts applies the operator to the result of a comparison.
+func (c Condition) accepts(order int) bool {
+	switch c.Op {
+	case "ne":
+		return order != 0
+	case "lt":
+		return order < 0
+	case "lte":
+		return order <= 0
+	case "gt":
+		return order > 0
+	case "gte":
+		return order >= 0
+	}
+	return order == 0
+}
+
+func (c Condition) numeric(output string) (holds, known bool) {
+	if c.Extract != "" {
+		groups := regexp.MustCompile("(?m)" + c.Extract).FindStringSubmatch(output)
+		if groups == nil {
+			return false, false
+		}
+		output = groups[min(1, len(groups)-1)]
+	}
+	have, err := strconv.ParseFloat(strings.TrimSpace(output), 64)
+	want, _ := c.number()
+	return c.accepts(cmp.Compare(have, want)), err == nil
+}
+
+func (c Condition) jsonPath(output string) (holds, known bool) {
+	// Tools put hints after their JSON, so only the leading value counts.
+	var doc json.RawMessage
+	if json.NewDecoder(strings.NewReader(strings.TrimPrefix(output, "\ufeff"))).Decode(&doc) != nil {
+		return false, false
+	}
+	field := gjson.GetBytes(doc, strings.TrimPrefix(strings.TrimPrefix(c.Path, "$."), "."))
+	if c.Value == nil { // no value asks whether the field is there
+		return (field.Type != gjson.Null) == (c.Op != "ne"), true
+	}
+	if !field.Exists() {
+		return false, false
+	}
+	if want, ok := c.number(); ok {
+		_, quoted := c.Value.(string)
+		equality := c.Op == "" || c.Op == "eq" || c.Op == "ne"
+		// Two strings are equal only as text: version "1.10" is not "1.1".
+		if have, err := strconv.ParseFloat(field.String(), 64); err == nil && (field.Type == gjson.Number || !quoted || !equality) {
+			return c.accepts(cmp.Compare(have, want)), true
+		} else if !equality {
+			return false, false
+		}
+	}
+	return c.accepts(strings.Compare(fmt.Sprint(field.Value()), fmt.Sprint(c.Value))), true
+}

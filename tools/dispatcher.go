@@ -1,0 +1,165 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/txn"
+	"github.com/jinn/jinn/tools/internal/workspace"
+)
+
+// Config configures a Dispatcher. Hosts normally use jinn.New, which fills it.
+type Config struct {
+	// Workspace is the folder that the tools are confined to.
+	Workspace string
+	// StateDir holds undo history, spilled output and memory.
+	StateDir   string
+	Classifier classify.Classifier
+	Approver   Approver
+	// Tools are added to the built-in ones.
+	Tools  []Tool
+	Limits Limits
+	Logger *slog.Logger
+}
+
+// Limits bound the tools. A zero field takes its default.
+type Limits struct {
+	// RequestBytes caps a call's arguments. The default is 64 MiB.
+	RequestBytes int
+	// FileBytes caps a file that is edited or held whole. The default is 64 MiB.
+	FileBytes int64
+	// FilesPerCall caps the files that one call changes. The default is 10,000.
+	FilesPerCall int
+	// CallBytes caps the content that one call changes. The default is 512 MiB.
+	CallBytes int64
+	// UndoBytes and UndoAge bound a workspace's undo history. The defaults
+	// are 1 GiB and 30 days.
+	UndoBytes int64
+	UndoAge   time.Duration
+}
+
+func (l Limits) withDefaults() (Limits, error) {
+	if min(int64(l.RequestBytes), l.FileBytes, int64(l.FilesPerCall), l.CallBytes, l.UndoBytes, int64(l.UndoAge)) < 0 {
+		return l, fault.New(fault.InvalidConfig, "use zero for the default", "a tool limit is negative")
+	}
+	l.RequestBytes = cmp.Or(l.RequestBytes, 64<<20)
+	l.FileBytes = cmp.Or(l.FileBytes, 64<<20)
+	l.FilesPerCall = cmp.Or(l.FilesPerCall, 10_000)
+	l.CallBytes = cmp.Or(l.CallBytes, 512<<20)
+	l.UndoBytes = cmp.Or(l.UndoBytes, 1<<30)
+	l.UndoAge = cmp.Or(l.UndoAge, 30*24*time.Hour)
+	return l, nil
+}
+
+// A Dispatcher runs tool calls in one workspace. It is safe for concurrent use.
+type Dispatcher struct {
+	ws         *workspace.Workspace
+	files      *txn.Log
+	classifier classify.Classifier
+	approver   Approver
+	limits     Limits
+	log        *slog.Logger
+
+	tools  []*Tool
+	byName map[string]*Tool
+
+	mu      sync.Mutex // orders running.Add before Close's Wait
+	running sync.WaitGroup
+	life    context.Context
+	end     context.CancelFunc
+}
+
+// NewDispatcher checks c and returns a Dispatcher. It writes nothing and
+// starts nothing. Its errors are of type [*Error].
+func NewDispatcher(c Config) (*Dispatcher, error) {
+	limits, err := c.Limits.withDefaults()
+	if err != nil {
+		return nil, coded(err)
+	}
+	ws, err := workspace.Open(c.Workspace, c.StateDir)
+	if err != nil {
+		return nil, coded(err)
+	}
+	d := &Dispatcher{
+		ws: ws, classifier: c.Classifier, approver: c.Approver, limits: limits,
+		log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)), byName: map[string]*Tool{},
+	}
+	if d.classifier == nil {
+		d.classifier = classify.New()
+	}
+	d.files = txn.New(ws, txn.Limits{
+		FileBytes: limits.FileBytes, Files: limits.FilesPerCall, CallBytes: limits.CallBytes,
+		HistoryBytes: limits.UndoBytes, HistoryAge: limits.UndoAge,
+	})
+	if err := d.register(c.Tools); err != nil {
+		return nil, coded(errors.Join(err, ws.Close()))
+	}
+	d.life, d.end = context.WithCancel(context.Background())
+	return d, nil
+}
+
+func (d *Dispatcher) register(extra []Tool) error {
+	for _, t := range []Tool{
+		d.readFile(), d.listDir(), d.statFile(), d.searchFiles(),
+		d.editFile(), d.writeFile(),
+		d.runShell(), d.listTools(),
+	} {
+		t.builtin = true
+		d.tools, d.byName[t.name] = append(d.tools, &t), &t
+	}
+	for _, t := range extra {
+		if err := t.validate(); err != nil {
+			return err
+		}
+		if d.byName[t.name] != nil {
+			return fault.New(fault.InvalidConfig, "give each tool its own name", "two tools are named %s", t.name)
+		}
+		d.tools, d.byName[t.name] = append(d.tools, &t), &t
+	}
+	return nil
+}
+
+// Workspace returns the absolute path of the workspace, with links resolved.
+func (d *Dispatcher) Workspace() string { return d.ws.Dir }
+
+// Definitions describes every tool, always in the same order.
+func (d *Dispatcher) Definitions() []Definition {
+	defs := make([]Definition, len(d.tools))
+	for i, t := range d.tools {
+		defs[i] = t.definition()
+	}
+	return defs
+}
+
+// enter admits a call and ties its context to the dispatcher's life.
+func (d *Dispatcher) enter(ctx context.Context) (_ context.Context, leave func(), _ error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.life.Err() != nil {
+		return nil, nil, fault.New(fault.Closed, "make a new Runtime", "the Runtime is closed")
+	}
+	d.running.Add(1)
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(d.life, cancel)
+	return ctx, func() { stop(); cancel(); d.running.Done() }, nil
+}
+
+// Close cancels the running calls, waits for them, and stops every process
+// that the tools started.
+func (d *Dispatcher) Close() error {
+	d.mu.Lock()
+	closed := d.life.Err() != nil
+	d.end()
+	d.mu.Unlock()
+	if closed {
+		return nil
+	}
+	d.running.Wait()
+	return d.ws.Close()
+}

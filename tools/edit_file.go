@@ -1,0 +1,46 @@
+package tools
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jinn/jinn/patch"
+	"github.com/jinn/jinn/tools/internal/fault"
+)
+
+// EditFileArgs are the arguments of edit_file, and one edit of multi_edit.
+type EditFileArgs struct {
+	Path       string `json:"path"`
+	OldText    string `json:"old_text" jsonschema:"Text to replace, copied from the file without line numbers. Must match one place"`
+	NewText    string `json:"new_text"`
+	ReplaceAll bool   `json:"replace_all,omitempty"`
+	IfChecksum string `json:"if_checksum,omitempty"`
+	DryRun     bool   `json:"dry_run,omitempty"`
+}
+
+// Rate makes a dry run read-only.
+func (a EditFileArgs) Rate() Rating { return Rating{ReadOnly: a.DryRun} }
+
+func (d *Dispatcher) editFile() Tool {
+	return fileTool("edit_file", "Replace a piece of text in a file.", func(ctx context.Context, a EditFileArgs) (Result, error) {
+		return d.mutate(ctx, a.DryRun, func(c *change) error { return c.edit(a) })
+	})
+}
+
+func (c *change) edit(a EditFileArgs) error {
+	rel, f, err := c.open(a.Path, a.IfChecksum)
+	if err != nil {
+		return err
+	}
+	if f == nil {
+		return fault.Missing(rel)
+	}
+	edited, err := patch.Replace(f.Data, patch.Edit{Old: a.OldText, New: a.NewText, All: a.ReplaceAll})
+	if errors.Is(err, patch.ErrAmbiguous) {
+		return fault.New(fault.AmbiguousMatch, "add surrounding lines to old_text, or set replace_all", "%s: %w", rel, err)
+	}
+	if err != nil {
+		return fault.New(fault.NoMatch, "read the file again and copy the text exactly", "%s: %w", rel, err)
+	}
+	return c.Put(rel, f.With(edited.Data))
+}

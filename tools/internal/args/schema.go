@@ -1,0 +1,85 @@
+// Package args derives a tool's schema from its argument struct, and reads
+// arguments the way models send them.
+package args
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Schema is the schema of one tool's arguments.
+type Schema struct {
+	root *jsonschema.Schema
+	json []byte
+}
+
+// For derives the schema of the struct type t.
+func For(t reflect.Type) (*Schema, error) {
+	if t.Kind() != reflect.Struct {
+		return nil, fmt.Errorf("arguments must be a struct, not %s", t)
+	}
+	root, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[json.RawMessage](): {Type: "object"},
+		reflect.TypeFor[[]byte]():          {Type: "string"},
+	}})
+	if err != nil {
+		return nil, err
+	}
+	simplify(root, t)
+	data, err := json.Marshal(root)
+	return &Schema{root: root, json: data}, err
+}
+
+// JSON returns the schema as a model sees it.
+func (s *Schema) JSON() json.RawMessage { return slices.Clone(s.json) }
+
+// simplify keeps to the keywords that every model server understands, and adds
+// the enum tags. Normalize and the decoder enforce what is dropped.
+func simplify(s *jsonschema.Schema, t reflect.Type) {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if types := slices.DeleteFunc(slices.Clone(s.Types), func(name string) bool { return name == "null" }); len(types) == 1 {
+		s.Type, s.Types = types[0], nil
+	}
+	s.Minimum, s.Maximum = nil, nil
+	switch {
+	case s.Items != nil:
+		simplify(s.Items, t.Elem())
+	case t.Kind() == reflect.Map && s.AdditionalProperties != nil:
+		simplify(s.AdditionalProperties, t.Elem())
+	case t.Kind() == reflect.Struct && s.Type == "object":
+		s.AdditionalProperties = nil
+		if s.Properties == nil {
+			s.Properties = map[string]*jsonschema.Schema{}
+		}
+		for _, field := range reflect.VisibleFields(t) {
+			simplifyField(s, field)
+		}
+	}
+}
+
+func simplifyField(parent *jsonschema.Schema, field reflect.StructField) {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	if name == "" {
+		name = field.Name
+	}
+	s := parent.Properties[name]
+	if s == nil {
+		return
+	}
+	simplify(s, field.Type)
+	if s.Items != nil {
+		s = s.Items
+	}
+	if values := field.Tag.Get("enum"); values != "" {
+		for value := range strings.SplitSeq(values, ",") {
+			s.Enum = append(s.Enum, value)
+		}
+	}
+}

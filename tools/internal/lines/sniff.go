@@ -1,0 +1,24 @@
+package lines
+
+import (
+	"bytes"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// IsUTF16 reports whether data starts with a UTF-16 byte-order mark.
+func IsUTF16(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("\xff\xfe")) && !bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
+}
+
+// IsBinary judges a file by its start, as git does: text has no NUL there.
+func IsBinary(data []byte) bool {
+	return !IsUTF16(data) && bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0
+}
+
+// FromUTF16 reads UTF-16 text that starts with a byte-order mark as UTF-8.
+func FromUTF16(r io.Reader) ([]byte, error) {
+	return io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+}

@@ -1,0 +1,33 @@
+package walk
+
+import (
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/jinn/jinn/tools/internal/fault"
+)
+
+// A Glob matches base names or, if it has a slash, whole paths. The empty
+// Glob matches everything.
+type Glob string
+
+// ParseGlob checks a pattern.
+func ParseGlob(pattern string) (Glob, error) {
+	if !doublestar.ValidatePattern(pattern) {
+		return "", fault.New(fault.InvalidArgs, "use a glob such as *.go or src/**/*.ts", "invalid glob %q", pattern)
+	}
+	return Glob(strings.TrimPrefix(pattern, "./")), nil
+}
+
+// Match reports whether rel matches, taken from the workspace or from root.
+func (g Glob) Match(root, rel string) bool {
+	if !strings.Contains(string(g), "/") {
+		return g == "" || doublestar.MatchUnvalidated(string(g), path.Base(rel))
+	}
+	return doublestar.MatchUnvalidated(string(g), rel) || doublestar.MatchUnvalidated(string(g), strings.TrimPrefix(rel, root+"/"))
+}
+
+// Named returns the parts of the pattern, for [Options.Named].
+func (g Glob) Named() []string { return strings.Split(string(g), "/") }

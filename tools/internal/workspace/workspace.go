@@ -1,0 +1,181 @@
+// Package workspace confines paths to one folder and keeps secrets out of reach.
+package workspace
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/tools/internal/fault"
+)
+
+// Workspace is an open folder. Paths are checked by name, to give good errors,
+// and then opened through Root, which holds even if links change meanwhile.
+type Workspace struct {
+	Root *os.Root
+	// Dir is the folder's absolute path, with links resolved.
+	Dir string
+	// StateDir is all of jinn's state, and Private this workspace's part.
+	StateDir, Private string
+
+	hidden string // StateDir relative to Dir, if it is inside
+}
+
+// Open opens dir. stateDir need not exist yet.
+func Open(dir, stateDir string) (*Workspace, error) {
+	if dir == "" || stateDir == "" {
+		return nil, fault.New(fault.InvalidConfig, "pass jinn.WithWorkspace(dir), and a state folder", "no workspace or no state folder was given")
+	}
+	resolved, err := absolute(dir)
+	state, stateErr := absolute(stateDir)
+	var root *os.Root
+	if err = cmp.Or(err, stateErr); err == nil {
+		root, err = os.OpenRoot(resolved)
+	}
+	if err != nil {
+		return nil, fault.New(fault.InvalidConfig, "create the folder, or pass an existing one to jinn.WithWorkspace", "cannot open the workspace: %w", err)
+	}
+	sum := sha256.Sum256([]byte(resolved))
+	w := &Workspace{Root: root, Dir: resolved, StateDir: state, Private: filepath.Join(state, "workspaces", hex.EncodeToString(sum[:12]))}
+	if w.hidden, _ = Within(resolved, state); w.hidden == "." {
+		return nil, errors.Join(fault.New(fault.InvalidConfig, "keep state in another folder", "the workspace is jinn's state folder"), root.Close())
+	}
+	return w, nil
+}
+
+func absolute(path string) (string, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return follow("", abs, true)
+}
+
+// Close releases the folder.
+func (w *Workspace) Close() error { return w.Root.Close() }
+
+// SpillDir holds long command output, which tools may read though it is outside.
+func (w *Workspace) SpillDir() string { return filepath.Join(w.Private, "spill") }
+
+// Abs returns the absolute form of a resolved path.
+func (w *Workspace) Abs(rel string) string { return filepath.Join(w.Dir, filepath.FromSlash(rel)) }
+
+// Sensitive reports whether no tool may touch the resolved path rel.
+func (w *Workspace) Sensitive(rel string) bool {
+	if n := len(w.hidden); n > 0 && len(rel) >= n && strings.EqualFold(rel[:n], w.hidden) && (len(rel) == n || rel[n] == '/') {
+		return true
+	}
+	return classify.SensitivePath(rel)
+}
+
+// Resolve returns the one name of path: relative to the workspace, with
+// slashes, and with links followed. The file need not exist.
+func (w *Workspace) Resolve(path string) (string, error) { return w.resolve(path, true) }
+
+// ResolveLink is like Resolve but does not follow a link at the end.
+func (w *Workspace) ResolveLink(path string) (string, error) { return w.resolve(path, false) }
+
+func (w *Workspace) resolve(path string, last bool) (string, error) {
+	if path == "" || len(path) > 4096 || strings.ContainsRune(path, 0) {
+		return "", fault.New(fault.InvalidArgs, "supply a path relative to the workspace", "invalid path %.80q", path)
+	}
+	abs, err := follow(w.Dir, filepath.FromSlash(path), last)
+	if err != nil {
+		return "", fault.FS(path, err)
+	}
+	rel, inside := Within(w.Dir, abs)
+	if !inside || path == "~" || strings.HasPrefix(path, "~/") {
+		return "", fault.New(fault.OutsideWorkspace, "supply a path inside the workdir", "path is outside working directory: %s", path)
+	}
+	// A link named .env holds secrets whatever its target is called.
+	named := filepath.Clean(path)
+	if filepath.IsAbs(named) {
+		named, _ = Within(w.Dir, named)
+	}
+	if w.Sensitive(rel) || classify.SensitivePath(filepath.ToSlash(named)) {
+		return "", fault.New(fault.SensitivePath, "request the specific value from the user instead", "blocked: %s is a sensitive path", path)
+	}
+	return rel, nil
+}
+
+// Within returns abs relative to dir, with slashes, if it is inside.
+func Within(dir, abs string) (string, bool) {
+	rel, err := filepath.Rel(dir, abs)
+	if err != nil || !filepath.IsLocal(rel) {
+		return "", false
+	}
+	return filepath.ToSlash(rel), true
+}
+
+// follow resolves path from dir as the kernel would. Unlike
+// filepath.EvalSymlinks it accepts parts that do not exist yet.
+func follow(dir, path string, last bool) (string, error) {
+	for links := 0; path != ""; {
+		if filepath.IsAbs(path) {
+			volume := filepath.VolumeName(path)
+			dir, path = volume+string(filepath.Separator), strings.TrimLeft(path[len(volume):], string(filepath.Separator))
+		}
+		var name string
+		name, path, _ = strings.Cut(path, string(filepath.Separator))
+		path = strings.TrimLeft(path, string(filepath.Separator))
+		next := filepath.Join(dir, name)
+		target, err := os.Readlink(next)
+		if err != nil || path == "" && !last {
+			dir = next
+			continue
+		}
+		if links++; links > 40 {
+			return "", errors.New("too many levels of symbolic links")
+		}
+		path = target + string(filepath.Separator) + path
+	}
+	return dir, nil
+}
+
+// File is an open regular file.
+type File struct {
+	*os.File
+	// Path is the resolved path, as results show it.
+	Path string
+	Info fs.FileInfo
+}
+
+// OpenFile opens a regular file of the workspace, or a spill, for reading.
+func (w *Workspace) OpenFile(path string) (*File, error) {
+	if filepath.IsAbs(path) && filepath.Dir(path) == w.SpillDir() {
+		f, err := os.OpenInRoot(w.SpillDir(), filepath.Base(path))
+		return regular(path, f, err)
+	}
+	rel, err := w.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	return w.OpenResolved(rel)
+}
+
+// OpenResolved is OpenFile for a path that Resolve returned.
+func (w *Workspace) OpenResolved(rel string) (*File, error) {
+	f, err := w.Root.OpenFile(rel, os.O_RDONLY|nonblock, 0)
+	return regular(rel, f, err)
+}
+
+func regular(path string, f *os.File, err error) (*File, error) {
+	if err != nil {
+		return nil, fault.FS(path, err)
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fault.Irregular(path)
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, fault.FS(path, err)
+	}
+	return &File{File: f, Path: path, Info: info}, nil
+}

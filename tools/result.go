@@ -1,0 +1,112 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/jinn/jinn/classify"
+)
+
+// A Result is the outcome of a call. It marshals to the response envelope.
+type Result struct {
+	OK bool `json:"ok"`
+	// Text is what the tool has to say, for a model to read.
+	Text string `json:"result,omitempty"`
+
+	Error      string `json:"error,omitempty"`
+	Suggestion string `json:"suggestion,omitempty"`
+	Code       Code   `json:"error_code,omitempty"`
+
+	// Risk is set for shell commands and for tools that rate their calls.
+	Risk classify.Risk `json:"risk,omitempty"`
+	// Classification says what a shell command's exit status means.
+	Classification classify.Class `json:"classification,omitempty"`
+
+	Images []Image `json:"images,omitempty"`
+	Meta   Meta    `json:"meta,omitzero"`
+}
+
+// MarshalJSON writes the envelope, in which a success always has a result.
+func (r Result) MarshalJSON() ([]byte, error) {
+	type fields Result
+	envelope := struct {
+		OK   bool    `json:"ok"`
+		Text *string `json:"result,omitempty"`
+		fields
+	}{OK: r.OK, fields: fields(r)}
+	if r.OK || r.Text != "" {
+		envelope.Text = &r.Text
+	}
+	return marshal(envelope)
+}
+
+// Failure returns the Result of a call that failed with err.
+func Failure(err error) Result {
+	var r Result
+	r.fail(coded(err))
+	return r
+}
+
+func (r *Result) fail(e *Error) {
+	r.OK, r.Error, r.Code, r.Suggestion = false, e.Message, e.Code, e.Suggestion
+}
+
+// Meta is the part of a Result that is for programs.
+type Meta struct {
+	// SHA256 is the checksum of the one file that was read or written.
+	SHA256 string `json:"sha256,omitempty"`
+	// Checksums has the checksum of each file that was read or written.
+	Checksums map[string]string `json:"checksums,omitempty"`
+	// UndoID names the whole change for the undo tool.
+	UndoID string `json:"undo_id,omitempty"`
+	// Changes lists the files that the call changed.
+	Changes []Change `json:"changes,omitempty"`
+	// Diff is the change as a unified diff. It is left out when over 1 MiB.
+	Diff string `json:"diff,omitempty"`
+
+	// Truncated reports that Text leaves something out, and TotalCount how
+	// many lines, entries or matches there are in all, where that is known.
+	Truncated  bool `json:"truncated,omitempty"`
+	TotalCount int  `json:"total_count,omitempty"`
+
+	// ExitCode is set once a command has exited.
+	ExitCode *int `json:"exit_code,omitempty"`
+	// Output is the command's output alone, without Text's annotations.
+	Output string `json:"-"`
+
+	// PlanRun is the JSON form of a plan.Run.
+	PlanRun json.RawMessage `json:"plan_run,omitempty"`
+}
+
+// A Change is one file's change, by checksum. An empty one means no file.
+type Change struct {
+	Path   string `json:"path"`
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	// UndoID names this file's part of the change for the undo tool.
+	UndoID string `json:"undo_id,omitempty"`
+}
+
+// An Image is a picture that a tool returns.
+type Image struct {
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+// marshal is json.Marshal without the HTML escapes, which cost a model tokens.
+func marshal(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+}
+
+// jsonResult is a Result whose text is v as JSON, then each note on a line.
+func jsonResult(v any, notes ...string) (Result, error) {
+	text, err := marshal(v)
+	for _, note := range notes {
+		text = append(append(text, '\n'), note...)
+	}
+	return Result{Text: string(text)}, err
+}

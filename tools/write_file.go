@@ -1,0 +1,70 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"strings"
+
+	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/txn"
+)
+
+// WriteFileArgs are the arguments of write_file.
+type WriteFileArgs struct {
+	Path       string `json:"path"`
+	Content    string `json:"content"`
+	IfChecksum string `json:"if_checksum,omitempty" jsonschema:"Refuse unless the file has this SHA-256"`
+	IfAbsent   bool   `json:"if_absent,omitempty" jsonschema:"Refuse if the file exists"`
+	DryRun     bool   `json:"dry_run,omitempty"`
+}
+
+// Rate makes a dry run read-only.
+func (a WriteFileArgs) Rate() Rating { return Rating{ReadOnly: a.DryRun} }
+
+func (d *Dispatcher) writeFile() Tool {
+	return fileTool("write_file", "Create a file, or replace all of its content. To change part of a file, use edit_file.", func(ctx context.Context, a WriteFileArgs) (Result, error) {
+		if strings.HasSuffix(a.Path, "/") {
+			return Result{}, fault.Irregular(a.Path)
+		}
+		content := []byte(a.Content)
+		result, err := d.mutate(ctx, a.DryRun, func(c *change) error {
+			rel, old, err := c.open(a.Path, a.IfChecksum)
+			if err != nil {
+				return err
+			}
+			if old != nil && a.IfAbsent {
+				return fault.New(fault.AlreadyExists, "read it and use edit_file, or choose another path", "%s already exists", rel)
+			}
+			if old != nil && a.IfChecksum == "" && !bytes.Equal(old.Data, content) {
+				if err := c.guardOverwrite(ctx, rel, old, content); err != nil {
+					return err
+				}
+			}
+			return c.Put(rel, old.With(content))
+		})
+		if err == nil && !a.DryRun && result.Meta.SHA256 == "" {
+			result.Meta.SHA256 = txn.Sum(content)
+		}
+		return result, err
+	})
+}
+
+// guardOverwrite refuses to replace content that changed after a session's
+// model read it, and points out the other ways of losing content unseen.
+func (c *change) guardOverwrite(ctx context.Context, rel string, old *txn.File, content []byte) error {
+	if s := authorityOf(ctx).supervisor; s != nil {
+		seen, ok := s.Seen(rel)
+		if !ok {
+			c.note("note: this replaced %s, which you had not read; the undo tool can bring it back", rel)
+		} else if seen != old.Sum() {
+			return fault.Stale(rel, old.Sum(), seen)
+		}
+	}
+	if was, now := bytes.Count(old.Data, []byte("\n")), bytes.Count(content, []byte("\n")); was >= 50 && now < was*3/4 {
+		c.note("note: %s shrank from %d to %d lines; if that drops content by mistake, the undo tool can bring it back", rel, was, now)
+	}
+	if crlf := []byte("\r\n"); bytes.Contains(old.Data, crlf) && !bytes.Contains(content, crlf) && bytes.ContainsRune(content, '\n') {
+		c.note("note: %s had CRLF line ends and now has LF; edit_file keeps line ends", rel)
+	}
+	return nil
+}
