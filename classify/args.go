@@ -151,9 +151,10 @@ func (p parsed) dryRun(short string) (dry bool) {
 	return dry && !p.has("--no-dry-run")
 }
 
-func (p parsed) operand(i int) string {
-	if i < len(p.operands) {
-		return p.operands[i]
+// first returns the first operand, if there is one.
+func (p parsed) first() string {
+	if len(p.operands) > 0 {
+		return p.operands[0]
 	}
 	return ""
 }
@@ -164,18 +165,28 @@ func from(list []string, n int) []string { return list[min(n, len(list)):] }
 // afterPhrase finds the words of a subcommand, in order, at the start of args,
 // passing over options and whatever could be their values.
 func afterPhrase(args, phrase []string, match func(arg, word string) bool) (rest []string, ok bool) {
+	phrase = phrase[:min(len(phrase), 63)]
+	// Bit n is set if some reading of the arguments so far has matched n words.
+	readings, done := uint64(1), uint64(1)<<len(phrase)
 	for i, arg := range args {
-		switch {
-		case len(phrase) == 0:
-			return args[i:], true
-		case isOption(arg), strings.HasPrefix(arg, "+"):
-		case match(arg, phrase[0]):
-			phrase = phrase[1:]
-		case i == 0 || !mayTakeValue(args[i-1]):
-			return nil, false
+		if readings == 0 || readings&done != 0 {
+			return args[i:], readings != 0
 		}
+		if isOption(arg) || strings.HasPrefix(arg, "+") {
+			continue
+		}
+		var next uint64
+		if i > 0 && mayTakeValue(args[i-1]) {
+			next = readings
+		}
+		for n, word := range phrase {
+			if readings>>n&1 == 1 && match(arg, word) {
+				next |= 2 << n
+			}
+		}
+		readings = next
 	}
-	return nil, len(phrase) == 0
+	return nil, readings&done != 0
 }
 
 func mayTakeValue(arg string) bool { return isOption(arg) && !strings.Contains(arg, "=") }

@@ -31,7 +31,7 @@ func buildTools() table {
 		"yarn": nodePackages("list|info|why|outdated|help, config get|list, workspaces list|info"),
 		"bun":  withCode(nodePackages("outdated, pm ls"), "-e -p --eval --print"),
 		"deno": tool{reads: "info|help", publishes: "publish|deploy", dryRuns: true, special: table{
-			"eval": func(c *call) { c.caution(runsCode); rateCode(c, options(c.args, "").operand(0)) },
+			"eval": func(c *call) { c.caution(runsCode); rateCode(c, options(c.args, "").first()) },
 		}}.program(),
 		"npx bunx pnpx uvx": packageRunner,
 		"lerna changeset vsce ovsx jsr flit maturin hatch twine": tool{publishes: "publish|unpublish|upload", dryRuns: true}.program(),
@@ -51,7 +51,7 @@ func buildTools() table {
 		"gem":      tool{reads: "list|info|env|which|contents|search|outdated", publishes: "push|yank"}.program(),
 		"bundle":   tool{reads: "version", special: table{"exec": runs("", 0)}}.program(),
 		"composer": tool{reads: "show|info|outdated|why|licenses"}.program(),
-		"rails rake django-admin mix artisan": func(c *call) {
+		"rails rake django-admin mix artisan sequelize sequelize-cli knex typeorm": func(c *call) {
 			frameworkTask(c)
 			c.dangerIf(c.name == "rake" && slices.Contains(c.args, "release"), publishes)
 			if i := slices.Index(c.args, "runner"); i >= 0 && i+1 < len(c.args) {
@@ -75,7 +75,7 @@ func buildTools() table {
 
 func nodePackages(reading string) program {
 	return tool{
-		valued: "--prefix -w --workspace -C --dir --filter -F --cwd", reads: reading, dryRuns: true,
+		valued: "--prefix -w --workspace -C --dir --filter -F --cwd", switches: "-g -r --global --json --silent", reads: reading, dryRuns: true,
 		publishes: "publish|unpublish|deprecate, npm publish, dist-tag|owner add|rm, access set|grant|revoke, workspace * publish",
 		destroys:  "token revoke",
 		special: table{

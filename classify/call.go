@@ -130,6 +130,9 @@ func (w *walker) run(argv []string) {
 		c.verdict = Verdict{Dangerous, "the program to run is known only at run time"}
 	case p == nil:
 		c.caution("is not known to be read-only")
+		if i := slices.Index(c.args, "rm"); i >= 0 && leadingOptions(c.args[i+1:], "").is("-r -R -f") {
+			c.danger("is given rm with -r or -f, and may run it")
+		}
 	case asksForHelp(base, c.args):
 		c.rate(Safe, "only prints its help or version")
 	default:

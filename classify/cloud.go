@@ -1,6 +1,9 @@
 package classify
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 func containers() table {
 	const execValued = "-e -u -w --env --user --workdir --env-file --index"
@@ -31,9 +34,13 @@ func containers() table {
 				"config view|current-context|get-*, rollout status|history, auth can-i|whoami",
 			unless: "--output-directory --profile-output", destroys: "delete|drain, config delete-*",
 			special: table{
-				"apply|replace":      func(c *call) { c.dangerIf(options(c.args, "-f").is("--prune --force"), deletesData) },
-				"scale":              func(c *call) { c.dangerIf(anyMatches(c.args, "--replicas=0 0"), "stops a service") },
-				"get secret|secrets": func(c *call) { c.dangerIf(options(c.args, "-o").has("-o --output"), showsSecrets) },
+				"apply|replace": func(c *call) { c.dangerIf(options(c.args, "-f").is("--prune --force"), deletesData) },
+				"scale":         func(c *call) { c.dangerIf(anyMatches(c.args, "--replicas=0 0"), "stops a service") },
+				"get secret|secrets": func(c *call) {
+					if options(c.args, "").has("-o --output --template") {
+						c.danger(showsSecrets)
+					}
+				},
 				"exec|run|debug": func(c *call) {
 					c.caution(runsCode)
 					if i := slices.Index(c.args, "--"); i >= 0 {
@@ -54,8 +61,15 @@ func containers() table {
 }
 
 func containerRun(c *call) {
-	const valued = "-e -v -p -w -u -m -h -l --env --volume --publish --workdir --user --name --network --net --mount " +
-		"--entrypoint --env-file --platform --memory --cpus --restart --label --add-host --gpus --cap-add --pid --pull"
+	// Of the hundred or so long options, all but these take a value.
+	const switches = "--rm --detach --interactive --tty --init --privileged --read-only --publish-all --quiet --help " +
+		"--no-deps --no-TTY --no-healthcheck --build --service-ports --use-aliases --remove-orphans --oom-kill-disable --"
+	valued := "-e -v -p -w -u -m -h -l"
+	for _, arg := range c.args[:min(len(c.args), 256)] {
+		if strings.HasPrefix(arg, "--") && len(arg) < 32 && !in(arg, switches) {
+			valued += " " + arg
+		}
+	}
 	c.caution(runsCode)
 	p := wrapper{valued, 1}.run(c)
 	for _, entry := range p.values("--entrypoint") {
@@ -86,10 +100,10 @@ func clouds() table {
 		"gcloud az doctl heroku fly flyctl vercel netlify firebase wrangler railway supabase": cloudVerbs,
 		"gsutil": func(c *call) {
 			p := leadingOptions(c.args, "-o -h")
-			if in(p.operand(0), "rm rb") || p.operand(0) == "rsync" && options(p.operands, "").has("-d") {
+			if in(p.first(), "rm rb") || p.first() == "rsync" && options(p.operands, "").has("-d") {
 				c.danger(deletesData)
 			}
-			c.safeUnless(!in(p.operand(0), "ls cat du stat"), changesState)
+			c.safeUnless(!in(p.first(), "ls cat du stat"), changesState)
 		},
 		"rclone": tool{reads: "ls*|cat|size|version|listremotes", unless: "--log-file --password-command",
 			destroys: "sync|delete*|purge|cleanup|move", dryRuns: true}.program(),

@@ -49,8 +49,11 @@ func coreutils() table {
 		"find gfind":               find,
 		"fd fdfind":                fd,
 		"tar gtar bsdtar":          tar,
-		"unzip":                    readsWith("-l -t -p -v -Z", "-d -o -T"),
-		"zip":                      zip,
+		"unzip": func(c *call) {
+			c.writes(options(c.args, "-d").values("-d")...)
+			readsWith("-l -t -p -v -Z", "-o -T")(c)
+		},
+		"zip": zip,
 
 		"gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd":   readsWith("-c -l -t --stdout --list --test", "-o -S --rm"),
 		"rmdir mktemp split csplit patch rename 7z trash": always(Caution, changesState),
@@ -61,7 +64,7 @@ func coreutils() table {
 }
 
 func changeDir(c *call) {
-	if dir := options(c.args, "").operand(0); matchesAny(dir, "/* ~*") {
+	if dir := options(c.args, "").first(); matchesAny(dir, "/* ~*") {
 		c.w.dir = dir
 	} else if c.w.dir != "" && c.w.spend(len(c.w.dir)) {
 		c.w.dir = path.Join(c.w.dir, dir)
@@ -120,7 +123,7 @@ func writesSecond(valued string) program {
 	return func(c *call) {
 		p := options(c.args, valued)
 		c.writes(from(p.operands, 1)...)
-		c.safeUnless(strings.ContainsAny(p.operand(0), "*?"), "writes to the second file that its glob matches")
+		c.safeUnless(strings.ContainsAny(p.first(), "*?"), "writes to the second file that its glob matches")
 	}
 }
 
@@ -143,7 +146,7 @@ func copyFiles(c *call) {
 		targets = p.operands[len(p.operands)-1:]
 	}
 	c.writes(targets...)
-	c.dangerIf(c.name != "install" && in(p.operand(0), "/dev/null /dev/zero /dev/urandom /dev/random"), deletesData)
+	c.dangerIf(c.name != "install" && in(p.first(), "/dev/null /dev/zero /dev/urandom /dev/random"), deletesData)
 }
 
 func move(c *call) {
@@ -153,7 +156,7 @@ func move(c *call) {
 
 func chmod(c *call) {
 	p := options(c.args, "")
-	mode := p.operand(0)
+	mode := p.first()
 	c.writes(from(p.operands, 1)...)
 	setsID := len(mode) == 4 && strings.Trim(mode, "01234567") == "" && mode[0] > '1' ||
 		strings.ContainsAny(mode, "+=") && strings.Contains(mode, "s")
@@ -165,7 +168,7 @@ func chmod(c *call) {
 func chown(c *call) {
 	p := options(c.args, "")
 	c.writes(from(p.operands, 1)...)
-	c.dangerIf(p.has("-R --recursive") || matchesAny(p.operand(0), "root root:* 0 0:*"), "hands files to another user")
+	c.dangerIf(p.has("-R --recursive") || matchesAny(p.first(), "root root:* 0 0:*"), "hands files to another user")
 }
 
 func dd(c *call) {
@@ -175,75 +178,6 @@ func dd(c *call) {
 		}
 	}
 	c.safeUnless(false, "")
-}
-
-func find(c *call) {
-	c.files = nil
-	found, negated := []string{someName}, false
-	prunes := slices.Contains(c.args, "-prune")
-	for i := 0; i < len(c.args); i++ {
-		arg, rest := c.args[i], c.args[i+1:]
-		switch {
-		case arg == "-delete":
-			c.danger("-delete deletes files for good")
-		case in(arg, "-exec -execdir -ok -okdir"):
-			end := findExecEnd(rest)
-			for _, file := range found {
-				c.w.run(c.w.substitute(rest[:end], "{}", file))
-			}
-			i += end + 1
-		case len(rest) == 0 && isOption(arg):
-		case in(arg, "-fprint -fprint0 -fprintf -fls"):
-			c.writes(rest[0])
-		case in(arg, "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -printf"):
-			if !negated && !prunes && len(found) == 1 && SensitivePath(rest[0]) {
-				found = append(found, rest[0])
-			}
-			i++
-		case !isOption(arg):
-			c.files = append(c.files, arg)
-		}
-		negated = in(arg, "! -not") || negated && arg == "("
-	}
-	c.safeUnless(false, "")
-}
-
-func findExecEnd(args []string) int {
-	for i, arg := range args {
-		if arg == ";" || arg == "+" && i > 0 && args[i-1] == "{}" {
-			return i
-		}
-	}
-	return len(args)
-}
-
-// substitute returns argv with each placeholder replaced.
-func (w *walker) substitute(argv []string, placeholder, value string) []string {
-	out := make([]string, len(argv))
-	for i, arg := range argv {
-		if !w.spend(strings.Count(arg, placeholder) * len(value)) {
-			return nil
-		}
-		out[i] = strings.ReplaceAll(arg, placeholder, value)
-	}
-	return out
-}
-
-func fd(c *call) {
-	const valued = "-e -E -t -d -S -j --extension --exclude --type --max-depth"
-	const execs = "-x -X --exec --exec-batch"
-	i := slices.IndexFunc(c.args, func(arg string) bool { return isOption(arg) && options([]string{arg}, valued).has(execs) })
-	if i < 0 {
-		c.files = from(options(c.args, valued).operands, 1)
-		c.safeUnless(false, "")
-		return
-	}
-	argv := slices.Concat(c.args[i+1:], []string{someName})
-	if attached := options(c.args[i:i+1], valued+" "+execs).values(execs); len(attached) > 0 && attached[0] != "" {
-		argv = slices.Insert(argv, 0, attached[0])
-	}
-	c.files = from(options(c.args[:i], valued).operands, 1)
-	c.w.run(c.w.substitute(argv, "{}", someName))
 }
 
 func tar(c *call) {

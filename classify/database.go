@@ -70,7 +70,7 @@ func rateSQL(c *call, text string) {
 func redis(c *call) {
 	c.files = nil
 	p := leadingOptions(c.args, "-h -p -a -n -u -s --user --pass --pattern")
-	command := strings.ToLower(p.operand(0))
+	command := strings.ToLower(p.first())
 	const destroys = "flushall flushdb del unlink shutdown"
 	if c.w.spend(len(c.w.stdin)) && anyMatches(strings.Fields(strings.ToLower(c.w.stdin)), destroys) || in(command, destroys) {
 		c.danger(deletesData)

@@ -120,7 +120,7 @@ func (j *judge) script(text string) {
 			j.set(leadingOptions(j.w.fields(c.Args[1:]), "-o"))
 		case "exit":
 			// An exit anywhere can be the source, unless it gives another status.
-			n, err := strconv.Atoi(options(j.w.fields(c.Args[1:]), "").operand(0))
+			n, err := strconv.Atoi(options(j.w.fields(c.Args[1:]), "").first())
 			j.failure = j.failure || err != nil || n == j.status
 		}
 	})
@@ -214,13 +214,14 @@ func (j *judge) command(argv []string) {
 	defer j.w.leave()
 	name, args := path.Base(argv[0]), argv[1:]
 	p := options(args, "")
-	if name == "git" {
+	switch name {
+	case "git":
 		p = options(leadingOptions(args, "-C -c --git-dir --work-tree").operands, "")
-	} else if name == "command" {
+	case "command":
 		p = leadingOptions(args, "")
 	}
 	for _, a := range answers {
-		if in(name, a.names) && (a.subcommands == "" || in(p.operand(0), a.subcommands)) && (a.flags == "" || p.is(a.flags)) {
+		if in(name, a.names) && (a.subcommands == "" || in(p.first(), a.subcommands)) && (a.flags == "" || p.is(a.flags)) {
 			j.means(a.status, name+" "+a.meaning)
 			return
 		}
@@ -234,8 +235,8 @@ func (j *judge) command(argv []string) {
 	case in(name, "cd pushd popd echo printf true : pwd set sleep unset exit"):
 	case in(name, shellNames) && p.is("-c"):
 		j.set(p)
-		j.script(p.operand(0))
-	case name == "xargs" && in(leadingOptions(args, xargsValued).operand(0), "grep egrep fgrep rg"):
+		j.script(p.first())
+	case name == "xargs" && in(leadingOptions(args, xargsValued).first(), "grep egrep fgrep rg"):
 		j.means(123, "a search run by xargs found no match, unless its output shows an error")
 	default:
 		j.failure = true

@@ -214,13 +214,16 @@ func gitTag(c *call) {
 func gitCheckout(c *call) {
 	p := options(c.args, "-b -B --orphan")
 	dashes := slices.Index(c.args, "--")
-	paths := dashes >= 0 && dashes < len(c.args)-1 || len(p.operands) > 1 || !p.is("-b -t --track --orphan") && looksLikePath(p.operand(0))
+	paths := dashes >= 0 && dashes < len(c.args)-1 || len(p.operands) > 1 || !p.is("-b -t --track --orphan") && looksLikePath(p.first())
 	c.dangerIf(paths || p.has("-f -p -B --force --patch --ours --theirs --pathspec-from-file"), discardsWork)
 }
 
 // looksLikePath tells main.go and src/ from main, v1.2 and release/2.x. Git
 // itself decides by what exists, which cannot be seen from here.
 func looksLikePath(name string) bool {
+	if matchesAny(name, "origin/* upstream/* feature/* feat/* fix/* hotfix/* chore/* dependabot/* renovate/*") {
+		return false
+	}
 	ext := path.Ext(name)
 	return matchesAny(name, ".* /* :* */ *file LICENSE README src lib internal cmd pkg vendor") ||
 		strings.ContainsAny(name, "*?[") || strings.HasPrefix(name, "src/") ||
@@ -231,10 +234,10 @@ func gitConfig(c *call) {
 	p := options(c.args, "-f --file --blob --type --default")
 	c.files = p.values("-f --file")
 	operands := p.operands
-	if p.operand(0) == "set" {
+	if p.first() == "set" {
 		operands = operands[1:]
 	}
-	gets := p.is("-l --list --get --get-all --get-regexp --get-urlmatch") || in(p.operand(0), "get list") ||
+	gets := p.is("-l --list --get --get-all --get-regexp --get-urlmatch") || in(p.first(), "get list") ||
 		len(operands) == 1 && strings.Contains(operands[0], ".")
 	if !gets && len(operands) > 1 {
 		gitSetting(c, operands[0], operands[1])

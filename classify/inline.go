@@ -11,16 +11,14 @@ import (
 var (
 	deletingCode = regexp.MustCompile(`\b(rmtree|remove_tree|removedirs|rimraf|rm_rf|rm_r|rm_f|remove_entry\w*|remove_dir|` +
 		`(rm|rmdir|unlink|remove|emptyDir|truncate)Sync|unlink|killpg|` +
-		`(os|Deno)\.(remove|truncate)|(fs|fsp|promises|FileUtils)\.(rm|rmdir|remove)|File\.(delete|truncate)|` +
+		`(os|Deno)\.(remove|rmdir|truncate)|(fs|fsp|promises|FileUtils)\.(rm|rmdir|remove)|File\.(delete|truncate)|` +
 		`drop_all|drop_database|dropDatabase|destroy_all|delete_all|flushall|flushdb)\b|` +
 		`["']\)(\.promises)?\.(rm|rmdir|remove|truncate)\(|\bfrom os import [^\n;]*\bremove\b|` +
 		`\b(await|=>) rm\(|\.objects\.[^\n;]*\.delete\(`)
-	shellingCode = regexp.MustCompile(`\b(system|popen|Popen|subprocess|child_process|exec\w*|spawn\w*|shell_exec|passthru|qx)\b|%x|` + "`")
-	fetchedCode  = regexp.MustCompile(`\b(exec|eval)\s*\([^\n;]*(urlopen|requests\.get|b64decode|atob|stdin|base64)`)
-	callsSystem  = regexp.MustCompile(`\bsystem[\s\\]*\(`)
-	intoShell    = regexp.MustCompile(`\|\s*"(/bin/)?(ba|z)?sh\b`)
-	awkLoads     = regexp.MustCompile(`@(load|include|\w+\s*\()`)
-	literal      = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`[^`]*`" + `|(?:qx|%x)[({][^)}]*[)}]`)
+	shellingCode  = regexp.MustCompile(`\b(system|popen|Popen|subprocess|child_process|exec\w*|spawn\w*|shell_exec|passthru|qx)\b|%x|` + "`")
+	fetchedCode   = regexp.MustCompile(`\b(exec|eval)\s*\([^\n;]*(urlopen|requests\.get|b64decode|atob|stdin|base64)`)
+	startsCommand = regexp.MustCompile(`^[\s(]*[\w./~=-]+([\s;&|]|$)`)
+	literal       = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`[^`]*`" + `|(?:qx|%x)[({][^)}]*[)}]`)
 )
 
 // An interpreter runs code from an option, a file or its input.
@@ -56,7 +54,7 @@ func (i interpreter) rate(c *call) {
 	}
 	c.files = p.operands
 	if len(code) == 0 {
-		code = append(code, c.source(p.operand(0)))
+		code = append(code, c.source(p.first()))
 	}
 	if p.is("-i") {
 		c.writes(p.operands...)
@@ -96,7 +94,7 @@ func php(c *call) {
 func frameworkTask(c *call) {
 	c.caution(runsCode)
 	const wipes = "db:drop* db:reset db:purge db:wipe db:truncate_all db:schema:load db:migrate:reset migrate:fresh " +
-		"migrate:refresh migrate:reset ecto.drop ecto.reset schema:drop doctrine:database:drop"
+		"migrate:refresh migrate:reset migrate:rollback db:migrate:undo:all ecto.drop ecto.reset schema:drop doctrine:database:drop"
 	django := c.name == "django-admin" || anyMatches(c.args, "*manage.py")
 	c.dangerIf(anyMatches(c.args, wipes) || django && anyMatches(c.args, "flush reset_db"), "wipes a database")
 	c.dangerIf(anyMatches(c.args, "setup.py") && anyMatches(c.args, "upload") || anyMatches(c.args, "hex.publish"), publishes)
@@ -143,7 +141,7 @@ func commandsIn(c *call, code string) {
 	flush := func() {
 		if len(argv) > 1 && !strings.Contains(argv[0], " ") {
 			c.w.run(argv)
-		} else if len(argv) > 0 && !strings.HasPrefix(argv[0], "$") && !strings.HasPrefix(argv[0], "*") {
+		} else if len(argv) > 0 && startsCommand.MatchString(argv[0]) {
 			_ = c.w.tryScript(argv[0]) // most literals are not shell text
 		}
 		argv = nil

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// network clients are never safe: even a GET can change a server or leak data.
+// network rates no HTTP client safe: even a GET can change a server.
 func network() table {
 	return table{
 		"curl":              curl,
@@ -52,7 +52,7 @@ func curl(c *call) {
 	c.writes(p.values("-o --output -D -c")...)
 	saved := p.values("-o --output")
 	if p.is("-O --remote-name") {
-		saved = append(saved, path.Base(p.operand(0)))
+		saved = append(saved, path.Base(p.first()))
 	}
 	for _, file := range saved {
 		c.w.wrote(file, anything)
@@ -64,7 +64,7 @@ func wget(c *call) {
 	c.caution(usesNetwork)
 	httpMethod(c, p.values("--method"))
 	c.writes(p.values("-O -P -o --output-document")...)
-	for _, file := range append(p.values("-O --output-document"), path.Base(p.operand(0))) {
+	for _, file := range append(p.values("-O --output-document"), path.Base(p.first())) {
 		c.w.wrote(file, anything)
 	}
 }

@@ -97,6 +97,7 @@ func (w *walker) writing(file string) (Risk, string) {
 
 func (w *walker) systemPath(file string) bool {
 	if !matchesAny(file, "/* ~*") {
+		w.spend(len(w.dir))
 		file = path.Join(w.dir, file)
 	}
 	file = path.Clean(strings.TrimSuffix(file, "*"))

@@ -15,7 +15,7 @@ func shells() table {
 			shell(c)
 			c.caution("is not a shell whose syntax is understood")
 		},
-		"source .": func(c *call) { scriptFile(c, options(c.args, "").operand(0)) },
+		"source .": func(c *call) { scriptFile(c, options(c.args, "").first()) },
 		"eval": func(c *call) {
 			c.files = nil
 			c.caution("runs text as a command")
@@ -61,14 +61,14 @@ func shell(c *call) {
 			c.w.assign("0", p.operands[1])
 			c.w.bind(p.operands[2:])
 		}
-		c.w.script(p.operand(0))
+		c.w.script(p.first())
 	case p.is("-n") && !anyMatches(c.args, "+*"):
 		c.rate(Safe, "-n only checks syntax")
 	case p.is("-s"):
 		c.w.bind(p.operands)
 		scriptFile(c, "-")
 	default:
-		scriptFile(c, p.operand(0))
+		scriptFile(c, p.first())
 	}
 }
 
@@ -177,7 +177,7 @@ func wrapping() table {
 			}
 		},
 		"strace ltrace": runs("-o -e -p -s -u -E -P", 0),
-		"valgrind xvfb-run cross-env entr ccache": runs("", 0),
+		"valgrind xvfb-run cross-env entr ccache shx": runs("", 0),
 		"dotenv": runs("-e -f -v", 0),
 		"chrt":   runs("", 1),
 	}
@@ -213,7 +213,7 @@ const xargsValued = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-arg
 func xargs(c *call) {
 	p := leadingOptions(c.args, xargsValued)
 	c.files = p.values("-a --arg-file")
-	if len(p.operands) == 0 {
+	if len(p.operands) == 0 || !c.w.spend(len(c.w.stdin)) {
 		return
 	}
 	input := strings.TrimSpace(c.w.stdin)

@@ -58,7 +58,7 @@ func system() table {
 		"iptables ip6tables":  inspectsWith("-L -S --list", "-L -S -n -v --list --line-numbers"),
 		"crontab":             inspectsWith("-l", "-l -u"),
 		"ufw nft zfs zpool diskutil launchctl": func(c *call) {
-			if !in(options(c.args, "").operand(0), "status list info print") {
+			if !in(options(c.args, "").first(), "status list info print") {
 				c.danger(changesSystem)
 			}
 		},
@@ -73,7 +73,7 @@ func system() table {
 			}
 		},
 		"systemctl": tool{
-			valued: "-t -p -H --type --state", reads: "status|show|cat|is-*|list-*|help",
+			valued: "-t -p -H --type --state", switches: "--user --no-pager --quiet -q", reads: "status|show|cat|is-*|list-*|help",
 			special: table{"stop|restart|try-restart|kill|disable|mask|isolate|reboot|poweroff|halt|suspend|hibernate|rescue": stopsService},
 		}.program(),
 		"service": tool{reads: "* status", special: table{"* stop|restart": stopsService}}.program(),

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -59,7 +60,7 @@ func jq(c *call) {
 func yq(c *call) {
 	p := options(c.args, "-o -p -I")
 	c.files = from(p.operands, 1)
-	if in(p.operand(0), "e eval ea eval-all") {
+	if in(p.first(), "e eval ea eval-all") {
 		c.files = from(p.operands, 2)
 	}
 	c.safeUnless(p.has("-i -s --inplace --in-place --split-exp --split-exp-file"), "writes files")
@@ -109,7 +110,7 @@ func sedScript(c *call, script string) {
 		case 'a', 'i', 'c', '#':
 			_, script, _ = strings.Cut(script, "\n")
 		case ':', 'b', 't', 'T':
-			script = script[strings.IndexAny(script[:min(len(script), 64)]+";", ";\n}"):]
+			script = strings.TrimLeftFunc(strings.TrimLeft(script, " "), func(r rune) bool { return r > ' ' && r != ';' && r != '}' })
 		case 'r', 'R', 'w', 'W', 'e':
 			line, script, _ = strings.Cut(script, "\n")
 			sedEffect(c, command, strings.TrimSpace(line))
@@ -152,11 +153,18 @@ func skipDelimited(s string, end byte, regex bool) string {
 	return ""
 }
 
+var (
+	callsSystem = regexp.MustCompile(`\bsystem[\s\\]*\(`)
+	intoShell   = regexp.MustCompile(`\|\s*"(/bin/)?(ba|z)?sh\b`)
+	toStderr    = regexp.MustCompile(`>\s*"/dev/stderr"\s*([;}])`)
+	awkLoads    = regexp.MustCompile(`@(load|include|\w+\s*\()`)
+)
+
 func awk(c *call) {
 	p := leadingOptions(c.args, "-F -v -f -e -i -l -E --file --source --include --assign --field-separator")
 	code, files := strings.Join(p.values("-e --source"), "\n"), p.operands
 	if code == "" && !p.has("-f -E --file") {
-		code, files = p.operand(0), from(files, 1)
+		code, files = p.first(), from(files, 1)
 	}
 	c.files = slices.Concat(files, p.values("-f -E --file"))
 	pipes := awkPrintsTo(c, code, '|') || strings.Contains(code, "getline") && strings.Contains(code, "|")
@@ -165,8 +173,7 @@ func awk(c *call) {
 		commandsIn(c, code)
 		c.dangerIf(pipes && intoShell.MatchString(code) || strings.Contains(code, "system($"), hiddenCode)
 	}
-	writes := awkPrintsTo(c, code, '>') && !strings.Contains(strings.ReplaceAll(code, " ", ""), `>"/dev/stderr"`) ||
-		strings.Count(code, ">") > 1 && awkPrintsTo(c, code, '>')
+	writes := awkPrintsTo(c, toStderr.ReplaceAllString(code, "$1"), '>')
 	if writes || strings.Contains(code, "getline") {
 		pathsIn(c, code)
 	}

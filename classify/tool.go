@@ -10,6 +10,7 @@ import (
 // with |. A subcommand that is in no list is rated Caution.
 type tool struct {
 	valued    string // options that take a value
+	switches  string // options known to take none, that often come first
 	reads     string
 	unless    string // options that make a reading subcommand write or run code
 	destroys  string
@@ -40,14 +41,15 @@ func (p phrase) mayBe(args []string) ([]string, bool) { return afterPhrase(args,
 
 // surelyIs errs against a match: a word after an unknown option could be that
 // option's value, and a later word the real subcommand.
-func (p phrase) surelyIs(args []string, valued string) bool {
+func (p phrase) surelyIs(args []string, t *tool) bool {
 	doubt := false
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case len(p) == 0 && !doubt:
 			return true
-		case in(arg, valued):
+		case in(arg, t.valued):
 			i++
+		case in(arg, t.switches):
 		case isOption(arg):
 			doubt = doubt || len(p) > 0 && mayTakeValue(arg)
 		case len(p) == 0 || !matchesAny(arg, p[0]):
@@ -85,7 +87,7 @@ func (t tool) program() program {
 	reading, actions := phrases(t.reads), t.actions()
 	return func(c *call) {
 		p := options(c.args, t.valued)
-		if sub := p.operand(0); sub != "" {
+		if sub := p.first(); sub != "" {
 			c.name += " " + sub
 			if !known(sub) && sub[0] <= someName[0] {
 				c.danger("has a subcommand that is known only at run time")
@@ -95,7 +97,7 @@ func (t tool) program() program {
 			c.safe()
 			return
 		}
-		if t.dryRuns && p.dryRun("") && !slices.Contains(c.args, "--") && !in(p.operand(0), "exec x run") {
+		if t.dryRuns && p.dryRun("") && !slices.Contains(c.args, "--") && !in(p.first(), "exec x run") {
 			c.caution("rehearses a change")
 			return
 		}
@@ -106,10 +108,10 @@ func (t tool) program() program {
 				c.args = rest
 				a.rate(c)
 				c.args = args
-				sure = sure || a.phrase.surelyIs(args, t.valued)
+				sure = sure || a.phrase.surelyIs(args, &t)
 			}
 		}
-		if sure || slices.ContainsFunc(reading, func(ph phrase) bool { return ph.surelyIs(c.args, t.valued) }) {
+		if sure || slices.ContainsFunc(reading, func(ph phrase) bool { return ph.surelyIs(c.args, &t) }) {
 			c.safeUnless(hasAny(c.args, p, t.unless), "is given an option that writes or runs code")
 			return
 		}

@@ -26,7 +26,7 @@ const (
 var usualValues = map[string]string{
 	"HOME": "~", "SHELL": "bash", "BASH": "bash", "EDITOR": "vi", "VISUAL": "vi", "PAGER": "less", "IFS": " ",
 	"CC": "cc", "CXX": "c++", "GO": "go", "MAKE": "make", "PYTHON": "python", "PIP": "pip", "NODE": "node",
-	"NPM": "npm", "CARGO": "cargo", anythingVar: anything, "_": anything, "REPLY": anything,
+	"NPM": "npm", "CARGO": "cargo", anythingVar: anything, "_": anything, "REPLY": anything, "!": "%1",
 	"MAPFILE": anything, "BASH_REMATCH": anything, "OPTARG": anything,
 }
 
@@ -65,6 +65,7 @@ func (w *walker) param(p *syntax.ParamExp) string {
 		return w.choose(append(slices.Clip(values), w.text(p.Exp.Word)))
 	}
 	value := w.choose(values)
+	w.spend(len(value))
 	if p.Exp == nil && p.Repl == nil && p.Slice == nil {
 		if p.Index != nil && !wholeArray(p.Index) {
 			return w.choose(strings.Split(value, fieldEnd))

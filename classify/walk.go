@@ -39,7 +39,8 @@ func rate(command string, rules []Rule) Verdict {
 	w.programs, w.rules = programs(), rules
 	w.walk(file)
 	if w.repeats && len(w.vars) > 0 {
-		w.verdict = Verdict{}
+		// Go round again, now that every assignment has been seen.
+		w.verdict, w.dir, w.listedPIDs = Verdict{}, "", false
 		w.walk(file)
 	}
 	if strings.ContainsAny(command, marks) {
@@ -256,7 +257,7 @@ func (w *walker) wrote(file, text string) {
 		w.files = map[string]string{}
 	}
 	file = path.Clean(file)
-	if w.spend(len(w.files[file])) {
+	if w.spend(len(w.files[file]) + len(text)) {
 		w.files[file] += text + "\n"
 	}
 }
