@@ -27,7 +27,7 @@ func TestBadConfig(t *testing.T) {
 		{URL: "http://me:" + testKey + "@127.0.0.1"}, {URL: url, MaxTokens: -1}, {URL: url, IdleTimeout: -1},
 	} {
 		_, err := Local(cfg)
-		if strings.Contains(wantFailure(t, err, provider.BadRequest, "").Error(), testKey) {
+		if strings.Contains(wantFailure(t, err, provider.BadRequest, "").Message, testKey) {
 			t.Errorf("the key is in %v", err)
 		}
 	}
@@ -65,7 +65,7 @@ func TestFailureIsOneAttemptWithoutTheKey(t *testing.T) {
 	_, err := s.client(t, DeepSeek, Config{}).Complete(t.Context(), ask())
 	got := wantFailure(t, err, provider.RateLimit, "slow down")
 	if got.Status != 429 || got.RetryAfter != 7*time.Second || len(s.seen()) != 1 || strings.Contains(got.Message, "sk-") || len(got.Message) > 1100 {
-		t.Errorf("got %+v after %d requests", *got, len(s.seen()))
+		t.Errorf("got %+v after %d requests", got, len(s.seen()))
 	}
 }
 
@@ -155,6 +155,14 @@ func TestPreflightFailsOnlyWhenRequestsWould(t *testing.T) {
 	wantFailure(t, err, provider.Unavailable, "cannot reach")
 }
 
+func TestPreflightChecksLlamaServersKey(t *testing.T) {
+	s := serve(t, hello())
+	s.Handle("GET /v1/models", respond(200, `{"data":[{"id":"m","owned_by":"llamacpp"}]}`))
+	s.Handle("GET /props", respond(401, `{"error":{"message":"Invalid API Key","type":"authentication_error","code":401}}`))
+	_, err := s.client(t, Local, Config{}).Preflight(t.Context())
+	wantFailure(t, err, provider.Auth, "Invalid API Key")
+}
+
 func TestTemplateWithoutTools(t *testing.T) {
 	s := serve(t, hello())
 	var loading atomic.Bool
@@ -192,7 +200,7 @@ func TestOllamaNeverGetsToDropMessages(t *testing.T) {
 	c := s.client(t, Local, Config{Model: "m"})
 	_, err := c.Complete(t.Context(), ask(user(strings.Repeat("word ", 4200))))
 	if got := wantFailure(t, err, provider.ContextOverflow, "OLLAMA_CONTEXT_LENGTH"); got.ContextTokens != 4096 || len(s.seen()) != 0 {
-		t.Errorf("got %+v after %d requests", *got, len(s.seen()))
+		t.Errorf("got %+v after %d requests", got, len(s.seen()))
 	}
 	complete(t, c, ask(provider.Message{Role: provider.RoleUser, Images: []provider.Image{{MediaType: "image/png", Data: make([]byte, 1<<20)}}}))
 }

@@ -81,6 +81,10 @@ func (c *Client) probe(ctx context.Context) (*server, error) {
 	if srv.contextTokens == 0 && !p.llamaServer(ctx, srv) && !p.ollama(ctx, srv) {
 		p.lmStudio(ctx, srv)
 	}
+	// llama-server shows its model list to anyone, and checks the key elsewhere.
+	if p.denied != nil && list.Get("data.0.owned_by").String() == "llamacpp" {
+		return nil, p.denied
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -123,7 +127,8 @@ func find(items []gjson.Result, key string, values ...string) gjson.Result {
 type prober struct {
 	*Client
 	root   string
-	unsure bool // the model was not ready to be asked about
+	unsure bool  // the model was not ready to be asked about
+	denied error // llama-server refused the key
 }
 
 func (p *prober) fetch(ctx context.Context, address string, body []byte) (gjson.Result, error) {
@@ -132,8 +137,13 @@ func (p *prober) fetch(ctx context.Context, address string, body []byte) (gjson.
 		timeout = p.cfg.IdleTimeout
 	}
 	data, err := p.endpoint.Fetch(ctx, address, body, timeout)
-	if failure, ok := errors.AsType[*provider.Error](err); ok && failure.Status == http.StatusServiceUnavailable {
-		p.unsure = true
+	if failure, ok := errors.AsType[*provider.Error](err); ok {
+		switch {
+		case failure.Status == http.StatusServiceUnavailable:
+			p.unsure = true
+		case failure.Status == http.StatusUnauthorized && strings.Contains(failure.Message, "Invalid API Key"):
+			p.denied = failure
+		}
 	}
 	return gjson.ParseBytes(data), err
 }

@@ -215,11 +215,11 @@ func complete(t *testing.T, c *Client, req *provider.Request) *provider.Response
 	return res
 }
 
-func wantFailure(t *testing.T, err error, category provider.Category, text string) *provider.Error {
+func wantFailure(t *testing.T, err error, category provider.Category, text string) provider.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*provider.Error](err)
 	if !ok || failure.Category != category || !strings.Contains(failure.Message, text) {
 		t.Fatalf("got %.300v, want %s with %q", err, category, text)
 	}
-	return failure
+	return *failure
 }
