@@ -1,0 +1,65 @@
+package demo
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/jinn/jinn/session"
+)
+
+// Progress returns an observer that shows each step, result and diff on w.
+func Progress(w io.Writer) func(session.Event) {
+	show := func(format string, args ...any) { fmt.Fprintln(w, Printable(fmt.Sprintf(format, args...))) }
+	return func(e session.Event) {
+		switch e := e.Data.(type) {
+		case *session.ModelReplied:
+			if text := strings.TrimSpace(e.Message.Text); text != "" && len(e.Message.Calls) > 0 {
+				show("%s", text)
+			}
+			for _, call := range e.Message.Calls {
+				show("→ %s %.160s", call.Name, call.Args)
+			}
+		case *session.ToolFinished:
+			switch r := e.Result; {
+			case r.Meta.Diff != "":
+				show("%s", excerpt(r.Meta.Diff, 40))
+			case e.Nested:
+			case r.OK:
+				show("%s", excerpt(r.Text, 6))
+			default:
+				show("    %s: %s", r.Code, r.Error)
+			}
+		case *session.CheckRan:
+			show("runtime check: %s: %t", e.Check, e.Passed)
+		case *session.Nudged:
+			show("%s", excerpt(e.Text, 6))
+		case *session.ModelFailed:
+			show("%s failed: %s: %s", e.Provider.Name, e.Category, e.Message)
+		}
+	}
+}
+
+// excerpt indents the first lines of text.
+func excerpt(text string, limit int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if len(lines) > limit+1 {
+		lines = append(lines[:limit], fmt.Sprintf("… %d more lines", len(lines)-limit))
+	}
+	for i, line := range lines {
+		lines[i] = fmt.Sprintf("    %.160s", line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Printable drops control characters, so that text from a model or a file
+// cannot drive the terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,185 @@
+package jinn
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/plan"
+	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/session"
+	"github.com/jinn/jinn/session/filestore"
+	"github.com/jinn/jinn/tools"
+)
+
+// A ToolRequest asks for one tool call.
+type ToolRequest = tools.Request
+
+// A ToolResult is the outcome of a call. It marshals to the response envelope.
+type ToolResult = tools.Result
+
+// Limits bound the tools and the sessions. A zero field takes its default.
+type Limits struct {
+	Tools    tools.Limits
+	Sessions session.Limits
+}
+
+type config struct {
+	tools    tools.Config
+	sessions session.Config
+}
+
+// An Option configures a Runtime.
+type Option func(*config)
+
+// WithWorkspace sets the folder that the tools are confined to. It is required.
+func WithWorkspace(dir string) Option { return func(c *config) { c.tools.Workspace = dir } }
+
+// WithStateDir sets where sessions, undo history and memory are kept. The
+// default is $JINN_CONFIG_DIR/jinn, else jinn in the user's config directory.
+func WithStateDir(dir string) Option { return func(c *config) { c.tools.StateDir = dir } }
+
+// WithProvider sets the model that sessions use, and those that take over, in
+// order, when it fails. [Runtime.Call] and [Runtime.RunPlan] need none.
+func WithProvider(primary provider.Provider, fallbacks ...provider.Provider) Option {
+	return func(c *config) { c.sessions.Providers = append([]provider.Provider{primary}, fallbacks...) }
+}
+
+// WithStore keeps sessions in store, which the Runtime does not close.
+func WithStore(store session.Store) Option { return func(c *config) { c.sessions.Store = store } }
+
+// WithClassifier replaces the rating of shell commands. To add rules to the
+// default, pass classify.New(rules...).
+func WithClassifier(classifier classify.Classifier) Option {
+	return func(c *config) { c.tools.Classifier = classifier }
+}
+
+// WithTools adds tools to the built-in ones.
+func WithTools(more ...tools.Tool) Option {
+	return func(c *config) { c.tools.Tools = append(c.tools.Tools, more...) }
+}
+
+// WithApprover sets who decides on dangerous calls.
+func WithApprover(approver tools.Approver) Option {
+	return func(c *config) { c.tools.Approver = approver }
+}
+
+// WithLimits changes the default limits.
+func WithLimits(limits Limits) Option {
+	return func(c *config) { c.tools.Limits, c.sessions.Limits = limits.Tools, limits.Sessions }
+}
+
+// WithObserver adds a function that gets every session event, in order, on a
+// goroutine of its own. It cannot stall a run; if it falls 65,536 events
+// behind, it misses some.
+func WithObserver(observer func(session.Event)) Option {
+	return func(c *config) { c.sessions.Observers = append(c.sessions.Observers, observer) }
+}
+
+// WithLogger sets where diagnostics go. By default they go nowhere.
+func WithLogger(logger *slog.Logger) Option {
+	return func(c *config) { c.tools.Logger, c.sessions.Logger = logger, logger }
+}
+
+// A Runtime is the tools and sessions of one workspace. It is safe for
+// concurrent use, and cheap enough to make one for each tenant.
+type Runtime struct {
+	tools    *tools.Dispatcher
+	sessions *session.Manager
+	// defaultStore is unused, and so never opened, if the host has its own.
+	defaultStore *filestore.Store
+}
+
+// New checks the options and returns a Runtime. It writes nothing, opens no
+// database and starts no process. Its errors match [tools.ErrInvalidConfig].
+func New(opts ...Option) (*Runtime, error) {
+	var c config
+	for _, opt := range opts {
+		opt(&c)
+	}
+	var err error
+	if c.tools.StateDir, err = stateDir(c.tools.StateDir); err != nil {
+		return nil, &tools.Error{Code: tools.ErrInvalidConfig, Message: "no state folder: " + err.Error(), Suggestion: "pass jinn.WithStateDir, or set JINN_CONFIG_DIR", Err: err}
+	}
+	c.tools.Tools = append([]tools.Tool{plan.Tool(c.tools.StateDir)}, c.tools.Tools...)
+
+	rt := &Runtime{defaultStore: filestore.New(c.tools.StateDir)}
+	if rt.tools, err = tools.NewDispatcher(c.tools); err != nil {
+		return nil, err
+	}
+	if c.sessions.Tools = rt.tools; c.sessions.Store == nil {
+		c.sessions.Store = rt.defaultStore
+	}
+	if rt.sessions, err = session.NewManager(c.sessions); err != nil {
+		return nil, errors.Join(err, rt.tools.Close())
+	}
+	return rt, nil
+}
+
+func stateDir(dir string) (_ string, err error) {
+	if dir == "" {
+		if dir = os.Getenv("JINN_CONFIG_DIR"); dir == "" {
+			if dir, err = os.UserConfigDir(); err != nil {
+				return "", err
+			}
+		}
+		dir = filepath.Join(dir, "jinn")
+	}
+	return filepath.Abs(dir)
+}
+
+// Call runs one tool with the host's authority. The result is always filled
+// in; a failed call also returns a [*tools.Error]. A shell command that exits
+// with a non-zero status is a classified result, not an error.
+func (rt *Runtime) Call(ctx context.Context, req ToolRequest) (ToolResult, error) {
+	return rt.tools.Call(ctx, req)
+}
+
+// Tools describes every tool, for a host that runs its own model loop.
+func (rt *Runtime) Tools() []tools.Definition { return rt.tools.Definitions() }
+
+// RunPlan walks a plan tree. The error is nil if the walk reached a leaf or a
+// node where no edge matched; the Run says how far it got in every case.
+func (rt *Runtime) RunPlan(ctx context.Context, tree plan.Tree) (plan.Run, error) {
+	result, err := rt.Call(ctx, ToolRequest{Tool: plan.ToolName, Args: plan.Args{Plan: tree}})
+	run := plan.Run{StoppedReason: plan.Failed}
+	if result.Meta.PlanRun != nil {
+		_ = json.Unmarshal(result.Meta.PlanRun, &run) // package plan wrote it
+	} else if ctx.Err() != nil {
+		run.StoppedReason = plan.Aborted
+	}
+	return run, err
+}
+
+// NewSession makes a session with a new id.
+func (rt *Runtime) NewSession(ctx context.Context) (*session.Session, error) {
+	return rt.sessions.Create(ctx, "")
+}
+
+// NewSessionWithID makes a session with an id that the host chose, or fails
+// with [session.ErrExists].
+func (rt *Runtime) NewSessionWithID(ctx context.Context, id string) (*session.Session, error) {
+	return rt.sessions.Create(ctx, id)
+}
+
+// Session opens a session of this workspace, or fails with [session.ErrNotFound].
+func (rt *Runtime) Session(ctx context.Context, id string) (*session.Session, error) {
+	return rt.sessions.Open(ctx, id)
+}
+
+// Sessions yields this workspace's sessions, the last updated first.
+func (rt *Runtime) Sessions(ctx context.Context) iter.Seq2[session.Info, error] {
+	return rt.sessions.List(ctx)
+}
+
+// Close pauses the running sessions, cancels the running calls, and waits for
+// both. It stops the processes that the tools started.
+func (rt *Runtime) Close() error {
+	rt.sessions.Close()
+	return errors.Join(rt.tools.Close(), rt.defaultStore.Close())
+}

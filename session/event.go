@@ -1,0 +1,163 @@
+package session
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/tools"
+)
+
+// An Event is something that happened in a session. Receivers share its data
+// and must not modify it.
+type Event struct {
+	Session string
+	// Seq is the event's place in the log, from 1. It is 0 for the live
+	// events that are not logged: [*TextDelta] and [*ModelStarted].
+	Seq  int64
+	Time time.Time
+	// Data is a pointer to one of the event types below. Switch on its type.
+	Data Payload
+}
+
+// A Payload is the content of an Event.
+type Payload interface {
+	// Type is the name of the event in the log.
+	Type() string
+	// apply folds the event into the state. It is pure.
+	apply(s *state, at time.Time)
+}
+
+// Requested starts a revision of the goal or, with no Text, carries on.
+type Requested struct {
+	Text      string           `json:"text,omitempty"`
+	Images    []provider.Image `json:"images,omitempty"`
+	RequestID string           `json:"requestId,omitempty"`
+	// FollowUp is set if the text was queued in the inbox. It keeps the terms
+	// that the host last set.
+	FollowUp bool `json:"followUp,omitempty"`
+
+	Checks         []Requirement   `json:"checks,omitempty"`
+	Scope          *Scope          `json:"scope,omitempty"`
+	ReadOnly       bool            `json:"readOnly,omitempty"`
+	AllowTestEdits bool            `json:"allowTestEdits,omitempty"`
+	Withdraw       bool            `json:"withdraw,omitempty"`
+	AnswerSchema   json.RawMessage `json:"answerSchema,omitempty"`
+}
+
+// Briefed sets the system prompt, if System is not empty, and offers more tools.
+type Briefed struct {
+	System string          `json:"system,omitempty"`
+	Tools  []provider.Tool `json:"tools,omitempty"`
+}
+
+// ModelStarted is live only: a request has gone to a provider.
+type ModelStarted struct {
+	Provider provider.Info `json:"provider"`
+}
+
+// TextDelta is live only: a piece of a reply that may yet fail.
+type TextDelta struct {
+	Text string `json:"text"`
+}
+
+// ModelReplied is a finished message from the model: one step.
+type ModelReplied struct {
+	Provider provider.Info    `json:"provider"`
+	Message  provider.Message `json:"message"`
+	Usage    provider.Usage   `json:"usage"`
+	// Truncated reports that the output limit cut the message.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// ModelFailed is one failed attempt to get a reply.
+type ModelFailed struct {
+	Provider provider.Info     `json:"provider"`
+	Category provider.Category `json:"category"`
+	Message  string            `json:"message"`
+}
+
+// ToolStarted is the intent to run a call. It is durable before the call starts.
+type ToolStarted struct {
+	// For is the id of the model's call, which may be a plan around this one.
+	For string `json:"for"`
+	// Call has no Args if they are long; they are in the [ModelReplied].
+	Call tools.Call `json:"call"`
+	// Fingerprint is the same for identical calls.
+	Fingerprint string `json:"fingerprint"`
+}
+
+// ToolFinished is the result of a call, whether it ran or was refused.
+type ToolFinished struct {
+	For  string `json:"for"`
+	Tool string `json:"tool"`
+	// ID is that of the [ToolStarted] call, or empty if it never started.
+	ID string `json:"id,omitempty"`
+	// Nested is set for an operation inside the model's call.
+	Nested bool         `json:"nested,omitempty"`
+	Result tools.Result `json:"result"`
+}
+
+// CheckRan is the outcome of one of the host's checks.
+type CheckRan struct {
+	Check  Requirement `json:"check"`
+	Passed bool        `json:"passed"`
+	Detail string      `json:"detail,omitempty"`
+}
+
+// Nudged is the runtime telling the model why it cannot go on as it is.
+type Nudged struct {
+	// Reason is what the run stops with if this does not help.
+	Reason Reason `json:"reason"`
+	Text   string `json:"text"`
+}
+
+// Repaired reports that a torn last event was cut from the log.
+type Repaired struct {
+	Bytes int64 `json:"bytes"`
+}
+
+// Stopped ends a run: the goal is completed, paused or failed.
+type Stopped struct {
+	Status Status `json:"status"`
+	Reason Reason `json:"reason"`
+	// Text is the answer, or the explanation of the stop.
+	Text     string `json:"text"`
+	Verified bool   `json:"verified,omitempty"`
+}
+
+// Type implements [Payload].
+func (*Requested) Type() string { return "requested" }
+
+// Type implements [Payload].
+func (*Briefed) Type() string { return "briefed" }
+
+// Type implements [Payload].
+func (*ModelStarted) Type() string { return "model_started" }
+
+// Type implements [Payload].
+func (*TextDelta) Type() string { return "text_delta" }
+
+// Type implements [Payload].
+func (*ModelReplied) Type() string { return "model_replied" }
+
+// Type implements [Payload].
+func (*ModelFailed) Type() string { return "model_failed" }
+
+// Type implements [Payload].
+func (*ToolStarted) Type() string { return "tool_started" }
+
+// Type implements [Payload].
+func (*ToolFinished) Type() string { return "tool_finished" }
+
+// Type implements [Payload].
+func (*CheckRan) Type() string { return "check_ran" }
+
+// Type implements [Payload].
+func (*Nudged) Type() string { return "nudged" }
+
+// Type implements [Payload].
+func (*Repaired) Type() string { return "repaired" }
+
+// Type implements [Payload].
+func (*Stopped) Type() string { return "stopped" }

@@ -1,0 +1,125 @@
+package filestore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+
+	"github.com/jinn/jinn/session"
+)
+
+// lease is a kernel lock, which ends with its process however that dies.
+type lease struct {
+	store     *Store
+	info      session.Info
+	lock      *flock.Flock
+	events    *logFile // nil once released
+	discarded int64
+	saved     bool // it has written a snapshot
+}
+
+// Acquire implements session.Store.
+func (s *Store) Acquire(ctx context.Context, id string) (session.Lease, error) {
+	info, err := s.Stat(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	l := &lease{store: s, info: info, lock: flock.New(filepath.Join(info.Location, "run.lock"))}
+	if locked, err := l.lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("%w: %s is being run", session.ErrBusy, id)
+	}
+	if l.events, err = openLog(l.path(eventsFile), os.O_RDWR); err == nil {
+		l.discarded, err = l.events.mend()
+	}
+	if err != nil {
+		return nil, errors.Join(lost(err), l.Release())
+	}
+	return l, nil
+}
+
+func (l *lease) path(name string) string { return filepath.Join(l.info.Location, name) }
+
+func (l *lease) held() error {
+	if l.events == nil {
+		return fmt.Errorf("%w: the lease on %s has ended", session.ErrBusy, l.info.ID)
+	}
+	return nil
+}
+
+func (l *lease) Discarded() int64 { return l.discarded }
+
+func (l *lease) Append(_ context.Context, events ...session.Record) error {
+	if err := l.held(); err != nil {
+		return err
+	}
+	return l.events.append(events...)
+}
+
+func (l *lease) Seal(ctx context.Context, seen int64, events ...session.Record) (bool, error) {
+	if err := l.held(); err != nil {
+		return false, err
+	}
+	lock, err := lockInbox(ctx, l.info.Location)
+	if err != nil {
+		return false, err
+	}
+	defer lock.Close()
+	if waiting, err := readInbox(l.info.Location, seen); err != nil || len(waiting) > 0 {
+		return false, err
+	}
+	err = l.events.append(events...)
+	return err == nil, err
+}
+
+func (l *lease) Checkpoint(ctx context.Context, snapshot session.Record, info session.Info) error {
+	if err := l.held(); err != nil {
+		return err
+	}
+	path := l.path(snapshotFile)
+	if !l.saved {
+		l.saved = true
+		if _, err := l.store.Snapshot(ctx, l.info.ID); errors.Is(err, session.ErrCorrupt) {
+			_ = os.Rename(path, path+".damaged") // kept for whoever asks what happened
+		}
+	}
+	info.ID, info.Workspace, info.Created = l.info.ID, l.info.Workspace, l.info.Created
+	listing, err := json.Marshal(info)
+	if err != nil {
+		return err
+	}
+	if err := writeFile(path, appendLine(nil, snapshot)); err != nil {
+		return err
+	}
+	return writeFile(l.path(listingFile), listing)
+}
+
+func (l *lease) Delete(ctx context.Context) error {
+	if err := l.held(); err != nil {
+		return err
+	}
+	// Windows cannot move a folder with open files; elsewhere the lock stays.
+	trash := filepath.Join(l.store.root, ".old-"+uuid.NewString())
+	if err := os.Rename(l.info.Location, trash); err != nil {
+		if err := errors.Join(l.Release(), os.Rename(l.info.Location, trash)); err != nil {
+			return err
+		}
+	}
+	_ = l.store.index.remove(ctx, l.info.ID) // List drops what is gone
+	return errors.Join(l.Release(), os.RemoveAll(trash))
+}
+
+func (l *lease) Release() error {
+	var err error
+	if l.events != nil {
+		err, l.events = l.events.Close(), nil
+	}
+	return errors.Join(err, l.lock.Close())
+}

@@ -1,0 +1,152 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+
+	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/tools"
+)
+
+// run is one call of Resume.
+type run struct {
+	*journal
+	req    Request
+	budget Budget
+	steps  int
+	usage  provider.Usage
+}
+
+func newRun(j *journal, req Request) *run {
+	return &run{journal: j, req: req, budget: req.Budget.or(j.limits.Budget)}
+}
+
+// settled answers a request that needs no run. With neither a result nor an
+// error, the request has to run.
+func (j *journal) settled(ctx context.Context, req Request) (Result, error) {
+	past, repeated := j.state.Requests[req.ID]
+	switch {
+	case repeated && req.Text != "" && past.Hash != hash(j.scrubText(req.Text)):
+		return Result{}, errorf(ErrInvalidRequest, "the request id %q was used for another text; give each request its own id", req.ID)
+	case repeated && past.End > 0:
+		then := &state{}
+		if err := j.replay(ctx, j.id, then, past.End); err != nil {
+			return Result{}, err
+		}
+		if then.Stop == nil {
+			then.Stop = &Stopped{Status: Paused, Reason: ErrSuperseded, Text: "a later request replaced this one"}
+		}
+		return then.result(j.id, then.Stop)
+	case req.Text == "" && j.state.Goal.Revision == 0:
+		return Result{}, errorf(ErrInvalidRequest, "the session has no goal yet; give the request a text")
+	case (repeated || req.Text == "") && j.state.Goal.Status == Completed:
+		return j.state.result(j.id, j.state.Stop)
+	case len(j.providers) == 0:
+		return Result{}, errorf(ErrNoProvider, "a session needs a model provider")
+	}
+	return Result{}, nil
+}
+
+// execute runs the loop and records how it ended.
+func (r *run) execute(ctx context.Context) (Result, error) {
+	if r.budget.Time > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, r.budget.Time, errorf(ErrMaxTime, "the time budget of %s ran out", r.budget.Time))
+		defer cancel()
+	}
+	cause := r.guarded(ctx)
+	if cause != nil {
+		cause = r.stop(ctx, cause)
+	}
+	result, err := r.state.result(r.id, r.state.Stop)
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.Err = cause
+	}
+	result.Usage, result.Steps = r.usage, r.steps
+	r.log.InfoContext(ctx, "run ended", "session", r.id, "status", string(result.GoalStatus), "reason", string(result.Reason), "steps", r.steps)
+	return result, err
+}
+
+// stop records why the goal is not completed, and returns the underlying cause.
+func (r *run) stop(ctx context.Context, err error) error {
+	e, coded := errors.AsType[*Error](err)
+	if !coded {
+		if e, coded = errors.AsType[*Error](context.Cause(ctx)); !coded && ctx.Err() != nil {
+			e = errorf(ErrInterrupted, "the run was interrupted: %w", ctx.Err())
+		} else if !coded {
+			e = errorf(ErrInternal, "%w", err)
+		}
+	}
+	if failure, ok := errors.AsType[*Error](r.commit(ctx, stopFor(e))); ok {
+		// The log ends early, and the next run recovers from there.
+		e = failure
+		r.state.Stop = stopFor(e)
+	}
+	return e.Err
+}
+
+func stopFor(e *Error) *Stopped {
+	return &Stopped{Status: e.Reason.status(), Reason: e.Reason, Text: e.Message}
+}
+
+func (r *run) guarded(ctx context.Context) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			r.log.Error("run panicked", "session", r.id, "panic", v, "stack", string(debug.Stack()))
+			err = errorf(ErrInternal, "the run panicked: %v", v)
+		}
+	}()
+	if err := r.begin(ctx); err != nil {
+		return err
+	}
+	return r.loop(tools.Restrict(ctx, tools.Policy{ReadOnly: r.state.Task.ReadOnly}))
+}
+
+// begin closes what the last run left open, and takes the request.
+func (r *run) begin(ctx context.Context) error {
+	e := r.req.event()
+	if _, repeated := r.state.Requests[r.req.ID]; repeated {
+		e = &Requested{}
+	}
+	if err := r.recoverCalls(ctx); err != nil {
+		return err
+	}
+	return r.commit(ctx, e)
+}
+
+// loop takes one step at a time, chosen from the state alone, until the goal
+// is completed or a step returns the reason to stop.
+func (r *run) loop(ctx context.Context) error {
+	for r.state.Goal.Status == Active {
+		var err error
+		switch {
+		case r.broken != nil:
+			err = r.broken
+		case ctx.Err() != nil:
+			err = ctx.Err()
+		case len(r.state.Batch) > 0:
+			err = r.runCalls(ctx)
+		case r.state.Proposal != nil:
+			err = r.judge(ctx)
+		default:
+			err = r.step(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.broken
+}
+
+// step gets the model's next message, if the budget allows.
+func (r *run) step(ctx context.Context) error {
+	if r.steps >= r.budget.Steps {
+		return errorf(ErrMaxSteps, "the budget of %d steps ran out", r.budget.Steps)
+	}
+	if r.budget.Tokens > 0 && r.usage.Total() >= r.budget.Tokens {
+		return errorf(ErrMaxTokens, "the budget of %d tokens ran out", r.budget.Tokens)
+	}
+	r.brief()
+	return r.ask(ctx)
+}

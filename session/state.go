@@ -1,0 +1,270 @@
+package session
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/tools"
+)
+
+// state is the fold of a log. Its JSON form is the snapshot. Only the apply
+// methods of events change it.
+type state struct {
+	Version int       `json:"v"`
+	Seq     int64     `json:"seq"`
+	Updated time.Time `json:"updated"`
+
+	Goal Goal `json:"goal"`
+	// Task is what the current revision asks for, and how far it has got.
+	Task task `json:"task"`
+	// Stop is how the last run ended. It is nil while the goal is active.
+	Stop *Stopped `json:"stop,omitempty"`
+	// Requests are the host's request ids; LastRequest is the newest.
+	Requests    map[string]pastRequest `json:"requests,omitempty"`
+	LastRequest string                 `json:"lastRequest,omitempty"`
+
+	Provider provider.Info  `json:"provider"`
+	Usage    provider.Usage `json:"usage"`
+	Steps    int            `json:"steps"`
+
+	System   string             `json:"system"`
+	Tools    []provider.Tool    `json:"tools"`
+	Messages []provider.Message `json:"messages"`
+
+	// Batch holds the last reply's calls until each has its result. They then
+	// join Messages together, so the history is always paired and in order.
+	Batch []slot `json:"batch,omitempty"`
+	// Open are the calls that have started and not finished, outermost first.
+	Open []ToolStarted `json:"open,omitempty"`
+	// Proposal is a claim of completion that has not been judged yet.
+	Proposal *proposal `json:"proposal,omitempty"`
+	// Seen has the checksum of each file as the model last knew it.
+	Seen map[string]string `json:"seen,omitempty"`
+}
+
+type task struct {
+	Text           string          `json:"text"`
+	Checks         []Requirement   `json:"checks,omitempty"`
+	ReadOnly       bool            `json:"readOnly,omitempty"`
+	AllowTestEdits bool            `json:"allowTestEdits,omitempty"`
+	AnswerSchema   json.RawMessage `json:"answerSchema,omitempty"`
+	// Nudges counts the second chances given since the last stop.
+	Nudges map[Reason]int `json:"nudges,omitempty"`
+}
+
+type pastRequest struct {
+	Hash string `json:"hash"`
+	// End is the last event before a later request, or 0 for the newest.
+	End int64 `json:"end,omitempty"`
+}
+
+type slot struct {
+	Call   provider.Call     `json:"call"`
+	Result *provider.Message `json:"result,omitempty"`
+	// Done lists the nested operations that have had effects.
+	Done []string `json:"done,omitempty"`
+}
+
+type proposal struct {
+	Text      string `json:"text"`
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+func (s *state) fold(e Event) {
+	s.Version, s.Seq, s.Updated = formatVersion, e.Seq, e.Time
+	e.Data.apply(s, e.Time)
+}
+
+func (s *state) say(text string, images ...provider.Image) {
+	s.Messages = append(s.Messages, provider.Message{Role: provider.RoleUser, Text: text, Images: images})
+	s.Proposal = nil
+}
+
+// unanswered returns the calls of the batch that have no result yet.
+func (s *state) unanswered() []provider.Call {
+	var calls []provider.Call
+	for _, slot := range s.Batch {
+		if slot.Result == nil {
+			calls = append(calls, slot.Call)
+		}
+	}
+	return calls
+}
+
+func (s *state) slot(id string) *slot {
+	if i := slices.IndexFunc(s.Batch, func(b slot) bool { return b.Call.ID == id }); i >= 0 {
+		return &s.Batch[i]
+	}
+	return nil
+}
+
+// request derives what the model sees next.
+func (s *state) request(id string) *provider.Request {
+	return &provider.Request{System: s.System, Messages: slices.Clip(s.Messages), Tools: slices.Clip(s.Tools), CacheKey: hash(id)[:32]}
+}
+
+func (s *state) info(id string) Info {
+	info := Info{ID: id, Updated: s.Updated, Revision: s.Goal.Revision, Status: s.Goal.Status, GoalHash: s.Goal.CurrentHash}
+	if s.Stop != nil {
+		info.Reason = s.Stop.Reason
+	}
+	return info
+}
+
+// put sets a key of a map that may not exist yet.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+// union appends the items that list does not have.
+func union[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func (e *Requested) apply(s *state, at time.Time) {
+	reason, before := Reason("resumed"), s.Task
+	if e.Text != "" {
+		reason = "requested"
+		s.noteRequest(e)
+		s.Goal.revise(e.Text, at)
+		if s.Task = (task{Text: e.Text}); s.Goal.Status != Completed && !e.Withdraw {
+			s.Task.Checks = before.Checks
+		}
+		if e.FollowUp {
+			s.Task.ReadOnly, s.Task.AllowTestEdits = before.ReadOnly, before.AllowTestEdits
+		}
+	}
+	t := &s.Task
+	t.Checks = union(t.Checks, e.Checks...)
+	t.ReadOnly, t.AllowTestEdits = t.ReadOnly || e.ReadOnly, t.AllowTestEdits || e.AllowTestEdits
+	if e.AnswerSchema != nil {
+		t.AnswerSchema = e.AnswerSchema
+	}
+	if e.Text != "" {
+		s.say(e.Text+t.terms(), e.Images...)
+	} else if n := len(s.Messages); s.Proposal == nil && len(s.Batch) == 0 && n > 0 && s.Messages[n-1].Role == provider.RoleAssistant {
+		s.say(carryOn(s.Stop))
+	}
+	s.Stop = nil
+	s.Goal.move(Active, reason, at)
+}
+
+func (s *state) noteRequest(e *Requested) {
+	if e.FollowUp {
+		return
+	}
+	if last, ok := s.Requests[s.LastRequest]; ok {
+		last.End = s.Seq - 1
+		s.Requests[s.LastRequest] = last
+	}
+	if s.LastRequest = e.RequestID; e.RequestID != "" {
+		put(&s.Requests, e.RequestID, pastRequest{Hash: hash(e.Text)})
+	}
+}
+
+func (e *Briefed) apply(s *state, _ time.Time) {
+	if e.System != "" {
+		s.System = e.System
+	}
+	s.Tools = append(s.Tools, e.Tools...)
+}
+
+func (e *ModelReplied) apply(s *state, _ time.Time) {
+	s.Provider, s.Usage = e.Provider, s.Usage.Add(e.Usage)
+	s.Steps++
+	s.Messages = append(s.Messages, e.Message)
+	for _, call := range e.Message.Calls {
+		s.Batch = append(s.Batch, slot{Call: call})
+	}
+	if len(s.Batch) == 0 {
+		s.Proposal = &proposal{Text: e.Message.Text, Truncated: e.Truncated}
+	}
+}
+
+func (e *ModelFailed) apply(s *state, _ time.Time) { s.Provider = e.Provider }
+
+func (e *ToolStarted) apply(s *state, _ time.Time) {
+	s.Open = append(s.Open, *e)
+	s.Goal.extendPlan(e.Fingerprint)
+}
+
+func (e *ToolFinished) apply(s *state, _ time.Time) {
+	var started ToolStarted
+	if i := slices.IndexFunc(s.Open, func(o ToolStarted) bool { return o.Call.ID == e.ID }); i >= 0 {
+		started = s.Open[i]
+		s.Open = slices.Delete(s.Open, i, i+1)
+	}
+	s.noteSeen(e)
+	slot := s.slot(e.For)
+	if slot == nil {
+		return
+	}
+	if e.Nested {
+		if !started.Call.ReadOnly && !started.Call.Composite {
+			slot.Done = append(slot.Done, describeOp(started.Call, e.Result))
+		}
+		return
+	}
+	slot.Result = toolMessage(e.For, e.Result)
+	if len(s.unanswered()) == 0 {
+		for _, slot := range s.Batch {
+			s.Messages = append(s.Messages, *slot.Result)
+		}
+		s.Batch = nil
+	}
+}
+
+// noteSeen follows what the model knows of each file. An edit of a file that
+// someone else had changed does not tell it about their change.
+func (s *state) noteSeen(e *ToolFinished) {
+	meta := e.Result.Meta
+	if len(meta.Changes) == 0 {
+		for path, sum := range meta.Checksums {
+			put(&s.Seen, path, sum)
+		}
+	}
+	for _, c := range meta.Changes {
+		if c.After == "" {
+			delete(s.Seen, c.Path)
+		} else if s.Seen[c.Path] == c.Before || e.Tool == "write_file" {
+			put(&s.Seen, c.Path, c.After)
+		}
+	}
+}
+
+func (e *Nudged) apply(s *state, _ time.Time) {
+	put(&s.Task.Nudges, e.Reason, s.Task.Nudges[e.Reason]+1)
+	s.say(e.Text)
+}
+
+func (e *Stopped) apply(s *state, at time.Time) {
+	s.Stop, s.Task.Nudges = e, nil
+	if e.Reason != ErrInterrupted && e.Reason != ErrMaxTime { // those leave the claim to be judged
+		s.Proposal = nil
+	}
+	s.Goal.move(e.Status, e.Reason, at)
+}
+
+func (*CheckRan) apply(*state, time.Time)     {}
+func (*Repaired) apply(*state, time.Time)     {}
+func (*ModelStarted) apply(*state, time.Time) {}
+func (*TextDelta) apply(*state, time.Time)    {}
+
+// toolMessage is a result as the model reads it.
+func toolMessage(id string, r tools.Result) *provider.Message {
+	m := &provider.Message{Role: provider.RoleTool, CallID: id, Text: resultText(r), IsError: !r.OK}
+	for _, image := range r.Images {
+		m.Images = append(m.Images, provider.Image(image))
+	}
+	return m
+}

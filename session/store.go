@@ -1,0 +1,92 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"regexp"
+	"time"
+)
+
+// A Store keeps sessions. To it, events, snapshots and inbox messages are
+// opaque JSON, which it returns byte for byte. Package storetest checks this
+// contract.
+//
+// Its methods may be called concurrently, from several processes. They report
+// an unknown id with [ErrNotFound], damaged data with [ErrCorrupt] and a
+// format that they do not know with [ErrTooNew], wrapped or not. Damage is
+// never reported as absence.
+type Store interface {
+	// Create adds an empty session, or fails with [ErrExists].
+	Create(ctx context.Context, info Info) error
+	// Stat describes a session. Only ID, Workspace, Created and Location need be set.
+	Stat(ctx context.Context, id string) (Info, error)
+	// List yields a workspace's sessions, the last updated first.
+	List(ctx context.Context, workspace string) iter.Seq2[Info, error]
+
+	// Acquire makes the caller the session's only writer, or fails at once
+	// with [ErrBusy]. The lease ends when its process does. ctx bounds the
+	// call, not the lease.
+	Acquire(ctx context.Context, id string) (Lease, error)
+	// Snapshot returns the last checkpoint, or a zero Record if there is none.
+	Snapshot(ctx context.Context, id string) (Record, error)
+	// Read yields the events numbered above after, in order, at a cost that
+	// does not grow with after. It works while the session is leased.
+	Read(ctx context.Context, id string, after int64) iter.Seq2[Record, error]
+
+	// Enqueue durably adds a message to the inbox, leased or not. Messages
+	// are numbered from 1 in the order in which they become visible.
+	Enqueue(ctx context.Context, id string, message json.RawMessage) error
+	// Inbox returns the messages numbered above after, in order.
+	Inbox(ctx context.Context, id string, after int64) ([]Record, error)
+}
+
+// A Lease is the right to write one session. One goroutine uses it at a time.
+// Once it is released, or lost to another runner, its methods fail with
+// [ErrBusy] and change nothing.
+type Lease interface {
+	// Append adds events, whose numbers must continue the log, and returns
+	// once they are durable. A crash may keep any prefix of them.
+	Append(ctx context.Context, events ...Record) error
+	// Seal is Append, if the inbox has no message numbered above seen;
+	// otherwise it writes nothing. No Enqueue can fall between the two.
+	Seal(ctx context.Context, seen int64, events ...Record) (sealed bool, err error)
+	// Checkpoint atomically replaces the snapshot, and updates what List shows.
+	Checkpoint(ctx context.Context, snapshot Record, info Info) error
+	// Discarded is the size of a torn last event that Acquire cut off.
+	Discarded() int64
+	// Delete removes the session. The lease must still be released.
+	Delete(ctx context.Context) error
+	// Release ends the lease. It may be called again.
+	Release() error
+}
+
+// A Record is an event, a snapshot or a message as a Store sees it.
+type Record struct {
+	// Seq counts from 1. A snapshot has that of the last event in it.
+	Seq int64
+	// Data is JSON on one line.
+	Data json.RawMessage
+}
+
+// Info describes a session, with none of its text.
+type Info struct {
+	ID        string    `json:"id"`
+	Workspace string    `json:"workspace"`
+	Created   time.Time `json:"created"`
+	Updated   time.Time `json:"updated"`
+	// Location tells a person where the Store keeps the session.
+	Location string `json:"location,omitempty"`
+
+	Revision int    `json:"goalRevision"`
+	Status   Status `json:"goalStatus,omitempty"`
+	Reason   Reason `json:"reason,omitempty"`
+	// GoalHash identifies the current request.
+	GoalHash string `json:"goalHash,omitempty"`
+}
+
+var idPattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
+
+// ValidID reports whether id can name a session: up to 128 letters, digits,
+// dots, dashes and underscores, starting with a letter or digit.
+func ValidID(id string) bool { return idPattern.MatchString(id) }
