@@ -20,6 +20,10 @@ linters:
         - name: receiver-naming
         - name: var-naming
   exclusions:
+    rules:
+      # Test helpers take options that only some tests need.
+      - path: _test\.go
+        linters: [unparam]
     presets:
       - std-error-handling
 issues:

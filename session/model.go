@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -27,10 +28,7 @@ func (r *run) ask(ctx context.Context) error {
 		return err
 	}
 	p := r.providers[0]
-	req := r.state.request(r.id)
-	req.OnText = func(delta string) { r.announce(&TextDelta{Text: delta}) }
-	r.announce(&ModelStarted{Provider: p.Info()})
-	resp, err := p.Complete(ctx, req)
+	resp, err := r.attempt(ctx, p)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -39,7 +37,7 @@ func (r *run) ask(ctx context.Context) error {
 		if !ok {
 			return err
 		}
-		r.record(&ModelFailed{Provider: p.Info(), Category: failure.Category, Message: failure.Message})
+		r.record(&ModelFailed{Provider: r.model, Category: failure.Category, Message: failure.Message})
 		return errorf(providerReason(failure.Category), "%s failed: %w", p.Info().Name, err)
 	}
 	message := resp.Message
@@ -49,9 +47,27 @@ func (r *run) ask(ctx context.Context) error {
 		message.Calls = append(message.Calls, call)
 	}
 	r.steps, r.usage = r.steps+1, r.usage.Add(resp.Usage)
-	r.record(&ModelReplied{Provider: p.Info(), Message: message, Usage: resp.Usage, Truncated: resp.Truncated})
+	r.record(&ModelReplied{Provider: r.model, Message: message, Usage: resp.Usage, Truncated: resp.Truncated})
 	if resp.Truncated {
 		r.skip("your reply hit the output limit, so this call may be incomplete", "send it again in smaller pieces")
 	}
 	return nil
+}
+
+// attempt checks the provider on its first use, then sends the request.
+func (r *run) attempt(ctx context.Context, p provider.Provider) (*provider.Response, error) {
+	if r.model == (provider.Info{}) {
+		r.model = p.Info()
+		if checker, ok := p.(provider.Preflighter); ok {
+			capacity, err := checker.Preflight(ctx)
+			if err != nil {
+				return nil, err
+			}
+			r.model.Model = cmp.Or(r.model.Model, capacity.Model)
+		}
+	}
+	req := r.state.request(r.id)
+	req.OnText = func(delta string) { r.announce(&TextDelta{Text: delta}) }
+	r.announce(&ModelStarted{Provider: r.model})
+	return p.Complete(ctx, req)
 }

@@ -14,6 +14,7 @@ type run struct {
 	*journal
 	req    Request
 	budget Budget
+	model  provider.Info
 	steps  int
 	usage  provider.Usage
 }

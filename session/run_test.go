@@ -2,6 +2,7 @@ package session_test
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -75,5 +76,27 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	_, absent := rt.Session(t.Context(), "../sessions/s")
 	if !errors.Is(taken, session.ErrExists) || !errors.Is(escaping, session.ErrInvalidRequest) || !errors.Is(absent, session.ErrNotFound) {
 		t.Errorf("got %v; %v; %v", taken, escaping, absent)
+	}
+}
+
+func TestReadOnlyIsEnforced(t *testing.T) {
+	h := newHost(t)
+	h.complete(script(write("a", "x"), shell("echo x > b"), say("Looked.")), session.Request{Text: "Look.", ReadOnly: true})
+	if h.get("a")+h.get("b") != "" {
+		t.Error("a read-only session wrote a file")
+	}
+}
+
+func TestABadSnapshotIsCorruptionAndCanBeRepaired(t *testing.T) {
+	h := newHost(t)
+	h.complete(script(say("Fine.")), text("heron"))
+	h.check(os.WriteFile(h.stored("state.json"), make([]byte, 64), 0o600))
+	h.run(session.ErrCorrupt, script(), text("again"))
+	h.check(h.session().Repair(t.Context()))
+	model := script(say("Fine."))
+	h.complete(model, text("again"))
+	wantText(t, transcript(model), "heron")
+	if _, err := os.Stat(h.stored("state.json.damaged")); err != nil {
+		t.Errorf("the bad snapshot was not kept: %v", err)
 	}
 }

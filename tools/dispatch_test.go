@@ -199,3 +199,10 @@ func TestListDir(t *testing.T) {
 	wantText(t, b.ok("list_dir", `{"depth":2,"max_entries":1,"offset":1}`).Text, `["sub/"]`, `"total_count":4`, "1 of 4 entries")
 	b.fails(tools.ErrFileNotFound, "list_dir", `{"path":"absent"}`)
 }
+
+func TestWriteThenEdit(t *testing.T) {
+	b := newBox(t, nil)
+	b.ok("write_file", tools.WriteFileArgs{Path: "new/f", Content: "one\n"})
+	wantText(t, b.ok("edit_file", tools.EditFileArgs{Path: "new/f", OldText: "one", NewText: "two"}).Meta.Diff, "-one\n+two\n")
+	b.wantTree(files{"new/f": "two\n"})
+}
