@@ -1,0 +1,84 @@
+package patch
+
+import (
+	"bytes"
+)
+
+// Splice replaces the spans that find returns, which must be in order and not
+// overlap. find sees the file as text, which it must not change: UTF-16 decoded,
+// no byte order mark, CRLF as LF, and invalid bytes as they are. An error from
+// find is returned as it is.
+func Splice(data []byte, find func(text []byte) ([]Span, error)) (Result, error) {
+	return editText(data, func(data []byte) (Result, error) {
+		v := plainView(data)
+		spans, err := find(v.text)
+		if err != nil {
+			return Result{}, err
+		}
+		at := 0
+		for i, s := range spans {
+			if s.Start < at || s.End < s.Start || s.End > len(v.text) {
+				return Result{}, fail(ErrSyntax, "span %d (bytes %d to %d) is out of order or outside the text", i+1, s.Start, s.End)
+			}
+			at = s.End
+		}
+		return Result{Data: splice(data, v, spans), Count: len(spans)}, nil
+	})
+}
+
+// splice applies spans of v, a plain view of data, to data.
+func splice(data []byte, v *view, spans []Span) []byte {
+	size := len(data)
+	for _, s := range spans {
+		size += len(s.Text) - (s.End - s.Start)
+	}
+	out, at := make([]byte, 0, size), 0
+	hasCRLF := len(v.text) < len(trimBOM(data))
+	style, styleUntil := lf, 0
+	for _, whole := range spans {
+		parts := []Span{whole}
+		if hasCRLF {
+			parts = changedLines(v.text, whole)
+		}
+		for _, s := range parts {
+			start, end := v.origin(s.Start), v.origin(s.End)
+			out, at = append(out, data[at:start]...), end
+			if !hasCRLF {
+				out = append(out, s.Text...)
+				continue
+			}
+			// Each new line ends as the line that it replaces did.
+			for line := range bytes.Lines(s.Text) {
+				if start >= styleUntil && styleUntil < len(data) {
+					styleUntil = lineEnd(data, start)
+					if style = ending(data[:styleUntil]); style == "" {
+						style = ending(data[:lineStart(data, start)])
+					}
+				}
+				if ending(line) == lf {
+					out = append(append(out, chomp(line)...), style...)
+				} else {
+					out = append(out, line...)
+				}
+				if styleUntil < end {
+					start = styleUntil
+				}
+			}
+		}
+	}
+	return append(out, data[at:]...)
+}
+
+// changedLines narrows s to the lines that differ, so the rest keep their ends.
+func changedLines(text []byte, s Span) []Span {
+	old := newTable(text[s.Start:s.End])
+	if old.len() < 2 {
+		return []Span{s}
+	}
+	var parts []Span
+	fresh := newTable(s.Text)
+	for _, d := range diffLines(lineStrings(old.data), lineStrings(fresh.data)) {
+		parts = append(parts, Span{s.Start + old.starts[d.Start], s.Start + old.starts[d.End], fresh.span(d.ReplStart, d.ReplEnd)})
+	}
+	return parts
+}
