@@ -107,8 +107,9 @@ func NewDispatcher(c Config) (*Dispatcher, error) {
 func (d *Dispatcher) register(extra []Tool) error {
 	for _, t := range []Tool{
 		d.readFile(), d.listDir(), d.statFile(), d.searchFiles(),
-		d.editFile(), d.writeFile(),
-		d.runShell(), d.listTools(),
+		d.editFile(), d.writeFile(), d.runShell(),
+		d.multiRead(), d.diffFiles(), d.multiEdit(), d.applyPatch(), d.searchReplace(), d.undo(),
+		d.listTools(),
 	} {
 		t.builtin = true
 		d.tools, d.byName[t.name] = append(d.tools, &t), &t

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jinn/jinn/patch"
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/lines"
 )
 
 // EditFileArgs are the arguments of edit_file, and one edit of multi_edit.
@@ -35,12 +36,31 @@ func (c *change) edit(a EditFileArgs) error {
 	if f == nil {
 		return fault.Missing(rel)
 	}
-	edited, err := patch.Replace(f.Data, patch.Edit{Old: a.OldText, New: a.NewText, All: a.ReplaceAll})
-	if errors.Is(err, patch.ErrAmbiguous) {
-		return fault.New(fault.AmbiguousMatch, "add surrounding lines to old_text, or set replace_all", "%s: %w", rel, err)
+	if lines.IsBinary(f.Data) {
+		return fault.Binary(rel)
 	}
+	edited, err := patch.Replace(f.Data, patch.Edit{Old: a.OldText, New: a.NewText, All: a.ReplaceAll})
 	if err != nil {
-		return fault.New(fault.NoMatch, "read the file again and copy the text exactly", "%s: %w", rel, err)
+		return patchError(rel, err)
+	}
+	if c.notesOf(rel, edited); edited.Count > 1 {
+		c.note("%s: %d places were replaced", rel, edited.Count)
 	}
 	return c.Put(rel, f.With(edited.Data))
+}
+
+func (c *change) notesOf(rel string, edited patch.Result) {
+	for _, note := range edited.Notes {
+		c.note("note: %s: %s", rel, note)
+	}
+}
+
+func patchError(rel string, err error) error {
+	switch {
+	case errors.Is(err, patch.ErrAmbiguous):
+		return fault.New(fault.AmbiguousMatch, "add surrounding lines that only the target has", "%s: %w", rel, err)
+	case errors.Is(err, patch.ErrNoMatch):
+		return fault.New(fault.NoMatch, "read the file again and copy the text exactly, without line numbers", "%s: %w", rel, err)
+	}
+	return fault.New(fault.InvalidArgs, "fix the edit, or use write_file for a whole file", "%s: %w", rel, err)
 }

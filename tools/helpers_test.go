@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -90,7 +91,7 @@ func (b *box) ok(tool string, args any) tools.Result {
 	b.t.Helper()
 	result, err := b.Call(b.t.Context(), tools.Request{Tool: tool, Args: args})
 	if err != nil || !result.OK {
-		b.t.Fatalf("%s %.300v: %v", tool, args, err)
+		b.t.Fatalf("%s %.300s: %v", tool, fmt.Sprint(args), err)
 	}
 	return result
 }
@@ -100,7 +101,7 @@ func (b *box) fails(code tools.Code, tool string, args any) tools.Result {
 	b.t.Helper()
 	result, err := b.Call(b.t.Context(), tools.Request{Tool: tool, Args: args})
 	if !errors.Is(err, code) || result.OK || result.Code != code || result.Error == "" || result.Suggestion == "" {
-		b.t.Fatalf("%s %.300v: got %.300v, %v; want %s with a suggestion", tool, args, result, err, code)
+		b.t.Fatalf("%s %.300s: got %.300q, %v; want %s with a suggestion", tool, fmt.Sprint(args), result.Text, err, code)
 	}
 	return result
 }

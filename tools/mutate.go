@@ -3,6 +3,8 @@ package tools
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jinn/jinn/patch"
@@ -28,6 +30,10 @@ type change struct {
 	*txn.Tx
 	d     *Dispatcher
 	notes []string
+	// guarded has the files whose checksums the caller named.
+	guarded map[string]bool
+	// tidy lists folders to remove afterwards if they are empty.
+	tidy []string
 }
 
 func (c *change) note(format string, args ...any) {
@@ -49,14 +55,27 @@ func (c *change) open(path, checksum string) (string, *txn.File, error) {
 }
 
 func (c *change) guard(rel, checksum string) error {
-	if checksum = strings.ToLower(strings.TrimSpace(checksum)); checksum == "" {
+	if checksum = normalSum(checksum); checksum == "" {
 		return nil
 	}
 	f, err := c.Original(rel)
 	if err == nil && f.Sum() != checksum {
 		return fault.Stale(rel, f.Sum(), checksum)
 	}
+	c.guarded[rel] = true
 	return err
+}
+
+func normalSum(checksum string) string { return strings.ToLower(strings.TrimSpace(checksum)) }
+
+// guardAll checks checksums by path, however each path is spelled.
+func (c *change) guardAll(checksums map[string]string) error {
+	for _, path := range slices.Sorted(maps.Keys(checksums)) {
+		if _, _, err := c.open(path, checksums[path]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mutate is the one way in which tools change files: build puts the change
@@ -67,7 +86,7 @@ func (d *Dispatcher) mutate(ctx context.Context, dryRun bool, build func(*change
 		return Result{}, err
 	}
 	defer tx.End()
-	c := &change{Tx: tx, d: d}
+	c := &change{Tx: tx, d: d, guarded: map[string]bool{}}
 	if err := build(c); err != nil {
 		return Result{}, err
 	}
@@ -95,23 +114,26 @@ func (d *Dispatcher) mutate(ctx context.Context, dryRun bool, build func(*change
 	if err != nil {
 		return Result{}, err
 	}
+	d.files.RemoveEmptyDirs(c.tidy)
 	return c.report(record, edits), nil
 }
 
 func (c *change) preview(edits []*txn.Edit) Result {
 	if len(edits) == 0 {
-		return Result{Text: joinLines("no change: the content is already as asked", c.notes...)}
+		return Result{Text: joinLines("no file needed to change", c.notes...)}
 	}
-	diff := diffOf(edits, maxMetaDiff)
-	result := Result{Text: joinLines("dry run: nothing was written", c.notes...) + "\n"}
+	return diffResult(joinLines("dry run: nothing was written", c.notes...)+"\n", diffOf(edits))
+}
+
+// diffResult shows as much of a diff as a model can use.
+func diffResult(heading, diff string) Result {
+	result := Result{Text: heading + diff}
 	if len(diff) <= maxMetaDiff {
 		result.Meta.Diff = diff
 	}
-	if len(diff) > maxPreviewDiff {
-		diff = diff[:strings.LastIndexByte(diff[:maxPreviewDiff], '\n')+1] + fmt.Sprintf("[TRUNCATED: the diff of %d files goes on.]", len(edits))
-		result.Meta.Truncated = true
+	if result.Meta.Truncated = len(diff) > maxPreviewDiff; result.Meta.Truncated {
+		result.Text = heading + diff[:strings.LastIndexByte(diff[:maxPreviewDiff], '\n')+1] + "[TRUNCATED: the diff goes on.]"
 	}
-	result.Text += diff
 	return result
 }
 
@@ -123,7 +145,7 @@ func (c *change) report(record *txn.Record, edits []*txn.Edit) Result {
 	}
 	result := resultOf(record)
 	result.Text = joinLines(result.Text, c.notes...)
-	if diff := diffOf(edits, maxMetaDiff); len(diff) <= maxMetaDiff {
+	if diff := diffOf(edits); len(diff) <= maxMetaDiff {
 		result.Meta.Diff = diff
 	}
 	return result
@@ -160,16 +182,26 @@ func verb(e txn.Entry) string {
 	return "updated"
 }
 
-// diffOf stops once it has more than limit bytes.
-func diffOf(edits []*txn.Edit, limit int) string {
+// diffOf stops once it has more than maxMetaDiff bytes.
+func diffOf(edits []*txn.Edit) string {
 	var diff strings.Builder
 	for _, e := range edits {
-		if diff.Len() > limit {
+		if diff.Len() > maxMetaDiff {
 			break
 		}
-		diff.WriteString(patch.Diff(e.Path, e.Before.Bytes(), e.After.Bytes()))
+		diff.WriteString(patch.Diff(side(e.Path, e.Before), side(e.Path, e.After)))
 	}
 	return diff.String()
+}
+
+func side(path string, f *txn.File) patch.File {
+	switch {
+	case f == nil:
+		return patch.File{Path: path}
+	case f.Executable:
+		return patch.File{Path: path, Data: f.Data, Mode: 0o755}
+	}
+	return patch.File{Path: path, Data: f.Data, Mode: f.Mode}
 }
 
 func joinLines(first string, rest ...string) string {

@@ -64,6 +64,9 @@ type Meta struct {
 	// Diff is the change as a unified diff. It is left out when over 1 MiB.
 	Diff string `json:"diff,omitempty"`
 
+	// Skipped lists the files that search_replace could not work on.
+	Skipped []Skipped `json:"skipped,omitempty"`
+
 	// Truncated reports that Text leaves something out, and TotalCount how
 	// many lines, entries or matches there are in all, where that is known.
 	Truncated  bool `json:"truncated,omitempty"`
@@ -85,6 +88,13 @@ type Change struct {
 	After  string `json:"after,omitempty"`
 	// UndoID names this file's part of the change for the undo tool.
 	UndoID string `json:"undo_id,omitempty"`
+}
+
+// Skipped is a file that a call passed over.
+type Skipped struct {
+	Path  string `json:"path"`
+	Code  Code   `json:"error_code"`
+	Error string `json:"error"`
 }
 
 // An Image is a picture that a tool returns.

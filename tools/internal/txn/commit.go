@@ -93,24 +93,15 @@ func (l *Log) carryOut(r *Record, edits []*Edit) error {
 			return fault.FS(e.Path, err)
 		}
 	}
-	if err := l.do("mark staged", func() error { return appendMark(l.pending) }); err != nil {
+	if err := l.do("mark staged", func() error { return r.setMark(stagedMark) }); err != nil {
 		return l.stateError(err)
 	}
 	for _, e := range edits {
 		if err := l.recheck(e); err != nil {
-			return err
+			return fault.FS(e.Path, err)
 		}
 	}
 	return l.finish(r, r.Entries)
-}
-
-func appendMark(file string) error {
-	f, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(stagedMark)
-	return errors.Join(err, f.Close())
 }
 
 // stage writes f to temp, ready to be renamed to target.
@@ -121,6 +112,8 @@ func (l *Log) stage(temp string, f *File, target string) error {
 	perm := fs.FileMode(0o666)
 	if f != nil && f.Mode != 0 {
 		perm = 0o600 // never more open than the file, even for a moment
+	} else if f != nil && f.Executable {
+		perm = 0o777
 	}
 	var out *os.File
 	err := l.do("create temp", func() (err error) {

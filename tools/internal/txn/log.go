@@ -62,7 +62,7 @@ func (l *Log) Begin(ctx context.Context) (*Tx, error) {
 		return nil, ctx.Err()
 	}
 	lock := flock.New(filepath.Join(l.ws.Private, "lock"))
-	tx := &Tx{log: l, files: map[string]*Edit{}, parents: map[string]int{}, unlock: func() { _ = lock.Close(); <-l.turn }}
+	tx := &Tx{log: l, files: map[string]*Edit{}, folded: map[string]*Edit{}, unlock: func() { _ = lock.Close(); <-l.turn }}
 	_, err := lock.TryLockContext(ctx, time.Millisecond)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(l.history, 0o700); err == nil {

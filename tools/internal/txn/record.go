@@ -14,10 +14,11 @@ import (
 )
 
 // formatVersion is the version of the record file: a line of JSON, then the
-// old content of each entry in order, then stagedMark once staging is done.
+// old content of each entry in order, then a mark of how far it has got.
 const (
 	formatVersion = 1
-	stagedMark    = "\n"
+	stagedMark    = '\n' // every new file is staged
+	abortedMark   = '-'  // the change is being rolled back
 )
 
 // A Record is one call's change: first its intent, and then its undo entry.
@@ -30,9 +31,9 @@ type Record struct {
 	// Dirs are the folders that the change creates, parents first.
 	Dirs []string `json:"dirs,omitempty"`
 
-	file   string
-	size   int64 // without the mark
-	staged bool
+	file string
+	size int64 // without the mark
+	mark byte
 }
 
 // An Entry is the change of one path. A nil State is no file.
@@ -121,8 +122,23 @@ func readRecord(file string) (*Record, error) {
 	if r.locate(len(header)); parseErr != nil || info.Size() < r.size {
 		return nil, errTorn
 	}
-	r.staged = info.Size() > r.size
+	var mark [1]byte
+	if _, err := f.ReadAt(mark[:], r.size); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	r.mark = mark[0]
 	return r, nil
+}
+
+func (r *Record) setMark(mark byte) error {
+	f, err := os.OpenFile(r.file, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = f.WriteAt([]byte{mark}, r.size); err == nil {
+		r.mark = mark
+	}
+	return errors.Join(err, f.Close())
 }
 
 // Before returns the file that entry i replaced, checked against its checksum.

@@ -68,6 +68,10 @@ func (l *Log) recoverPending() error {
 // remaining returns the entries that are still to be applied, and whether
 // applying them would make the change whole.
 func (l *Log) remaining(r *Record) (left []Entry, possible bool, err error) {
+	if r.mark == abortedMark {
+		return nil, false, nil
+	}
+	staged := r.mark == stagedMark
 	for _, e := range r.Entries {
 		at, err := l.progressOf(e)
 		if err != nil {
@@ -78,9 +82,8 @@ func (l *Log) remaining(r *Record) (left []Entry, possible bool, err error) {
 			return nil, false, err
 		}
 		switch {
-		case temp == nil && (at == applied || at == foreign && r.staged):
-		case temp != nil && r.staged && e.After == nil && at != foreign,
-			temp != nil && r.staged && temp.Sum() == e.After.Sum() && at != foreign:
+		case temp == nil && (at == applied || at == foreign && staged):
+		case temp != nil && staged && at != foreign && (e.After == nil || temp.Sum() == e.After.Sum()):
 			left = append(left, e)
 		default:
 			return nil, false, nil
@@ -103,9 +106,10 @@ func (l *Log) abort(r *Record, cause error) error {
 // rollBack restores each entry that holds its new content. It can itself be
 // interrupted and run again.
 func (l *Log) rollBack(r *Record) error {
-	// Without the mark, recovery will not try to finish the change.
-	if err := l.do("unmark", func() error { return os.Truncate(l.pending, r.size) }); err != nil {
-		return err
+	if r.mark == stagedMark {
+		if err := l.do("mark aborted", func() error { return r.setMark(abortedMark) }); err != nil {
+			return err
+		}
 	}
 	var restore []int
 	for i, e := range r.Entries {

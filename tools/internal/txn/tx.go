@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/jinn/jinn/tools/internal/fault"
@@ -21,6 +23,8 @@ type File struct {
 	// Mode is 0 for a new file, which gets the default.
 	Mode  fs.FileMode
 	Owner *Owner
+	// Executable adds execute permission to that default.
+	Executable bool
 	// Links counts the file's hard links.
 	Links int
 
@@ -41,7 +45,7 @@ func (f *File) With(data []byte) *File {
 	if f == nil || f.IsLink() {
 		return &File{Data: data}
 	}
-	return &File{Data: data, Mode: f.Mode, Owner: f.Owner}
+	return &File{Data: data, Mode: f.Mode, Owner: f.Owner, Executable: f.Executable}
 }
 
 // IsLink reports whether f is a symbolic link.
@@ -84,17 +88,18 @@ type Edit struct {
 	Path          string
 	Before, After *File
 
-	dir bool // the path is a directory on disk
+	dir  bool // the path is a directory on disk
+	info fs.FileInfo
 }
 
 // Tx is a change being put together in memory. Paths are resolved ones.
 type Tx struct {
-	log     *Log
-	files   map[string]*Edit
-	order   []*Edit
-	parents map[string]int // how many of the new files are below each folder
-	bytes   int64
-	unlock  func()
+	log    *Log
+	files  map[string]*Edit
+	folded map[string]*Edit // by path in lower case
+	order  []*Edit
+	bytes  int64
+	unlock func()
 }
 
 // End releases the workspace. An uncommitted change is dropped.
@@ -154,7 +159,12 @@ func (tx *Tx) load(rel string) (*Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Edit{Path: rel, Before: f, After: f, dir: info != nil && info.IsDir()}
+	// Where letter case is ignored, two spellings would get two copies of one file.
+	if twin := tx.folded[strings.ToLower(rel)]; twin != nil && f != nil && f.Links == 1 && twin.info != nil && os.SameFile(twin.info, info) {
+		return nil, fault.New(fault.AlreadyExists, "use one spelling; change a name's letter case with mv through run_shell", "%s and %s are the same file", twin.Path, rel)
+	}
+	e := &Edit{Path: rel, Before: f, After: f, info: info, dir: info != nil && info.IsDir()}
+	tx.folded[strings.ToLower(rel)] = e
 	tx.files[rel], tx.order = e, append(tx.order, e)
 	tx.bytes += int64(len(f.Bytes()))
 	return e, nil
@@ -201,14 +211,14 @@ func (l *Log) lstat(rel string) (fs.FileInfo, error) {
 // has checked that the result is a tree that can be written.
 func (tx *Tx) Edits() ([]*Edit, error) {
 	edits := slices.DeleteFunc(slices.Clone(tx.order), func(e *Edit) bool { return e.Before.equal(e.After) })
-	clear(tx.parents)
+	parents := map[string]bool{}
 	for _, e := range edits {
 		for dir := path.Dir(e.Path); e.After != nil && dir != "."; dir = path.Dir(dir) {
-			tx.parents[dir]++
+			parents[dir] = true
 		}
 	}
 	for _, e := range edits {
-		if e.After != nil && (tx.parents[e.Path] > 0 || e.dir && !tx.emptied(e.Path)) {
+		if e.After != nil && (parents[e.Path] || e.dir && !tx.emptied(e.Path)) {
 			return nil, fault.Irregular(e.Path)
 		}
 		if e.Before != nil && e.After != nil && !e.Before.IsLink() && !writable(tx.log.ws.Abs(e.Path), e.Before.Mode) {

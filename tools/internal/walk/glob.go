@@ -9,8 +9,8 @@ import (
 	"github.com/jinn/jinn/tools/internal/fault"
 )
 
-// A Glob matches base names or, if it has a slash, whole paths. The empty
-// Glob matches everything.
+// A Glob matches base names or, if it has a slash, whole paths; a leading
+// slash stands for the root of the walk. The empty Glob matches everything.
 type Glob string
 
 // ParseGlob checks a pattern.
@@ -23,6 +23,9 @@ func ParseGlob(pattern string) (Glob, error) {
 
 // Match reports whether rel matches, taken from the workspace or from root.
 func (g Glob) Match(root, rel string) bool {
+	if below, anchored := strings.CutPrefix(string(g), "/"); anchored {
+		return doublestar.MatchUnvalidated(below, strings.TrimPrefix(rel, root+"/"))
+	}
 	if !strings.Contains(string(g), "/") {
 		return g == "" || doublestar.MatchUnvalidated(string(g), path.Base(rel))
 	}

@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/jinn/jinn/patch"
+	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/lines"
+)
+
+// DiffFilesArgs are the arguments of diff_files.
+type DiffFilesArgs struct {
+	PathA string `json:"path_a"`
+	PathB string `json:"path_b"`
+}
+
+func (d *Dispatcher) diffFiles() Tool {
+	return Func("diff_files", "Show the unified diff that turns one file into another.", func(_ context.Context, a DiffFilesArgs) (Result, error) {
+		name, before, errA := d.readWhole(a.PathA)
+		_, after, errB := d.readWhole(a.PathB)
+		if err := cmp.Or(errA, errB); err != nil {
+			return Result{}, err
+		}
+		if bytes.Equal(before, after) {
+			return Result{Text: "the files are identical"}, nil
+		}
+		// One name on both sides, or git would take the diff for a rename.
+		diff := patch.Diff(patch.File{Path: name, Data: readable(before)}, patch.File{Path: name, Data: readable(after)})
+		if diff == "" {
+			return Result{Text: "the files have the same text in different encodings"}, nil
+		}
+		return diffResult("", diff), nil
+	}, ReadOnly())
+}
+
+// readable turns UTF-16 into UTF-8, and leaves other content alone.
+func readable(data []byte) []byte {
+	if lines.IsUTF16(data) {
+		data, _ = lines.FromUTF16(bytes.NewReader(data)) // reading from memory
+	}
+	return data
+}
+
+// readWhole returns a file's resolved path and its content.
+func (d *Dispatcher) readWhole(path string) (string, []byte, error) {
+	f, err := d.ws.OpenFile(path)
+	if err != nil {
+		return "", nil, err
+	}
+	defer f.Close()
+	if size := f.Info.Size(); size > d.limits.FileBytes {
+		return "", nil, fault.New(fault.FileTooLarge, "use a streaming command through run_shell", "file too large: %s is %d bytes; the limit is %d", f.Path, size, d.limits.FileBytes)
+	}
+	data := make([]byte, f.Info.Size())
+	_, err = io.ReadFull(f, data)
+	return f.Path, data, fault.FS(f.Path, err)
+}

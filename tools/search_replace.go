@@ -1,0 +1,209 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/jinn/jinn/patch"
+	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/lines"
+	"github.com/jinn/jinn/tools/internal/pattern"
+	"github.com/jinn/jinn/tools/internal/walk"
+)
+
+const (
+	defaultReplaceFiles = 50
+	maxReplacements     = 2_000_000 // in one file
+)
+
+// SearchReplaceArgs are the arguments of search_replace.
+type SearchReplaceArgs struct {
+	Pattern         string            `json:"pattern" jsonschema:"Regular expression"`
+	Replacement     string            `json:"replacement" jsonschema:"$1 is a group, $$ a dollar sign"`
+	Files           []string          `json:"files" jsonschema:"Paths, folders or globs"`
+	Include         string            `json:"include,omitempty" jsonschema:"Glob that narrows files"`
+	Literal         bool              `json:"literal,omitempty" jsonschema:"Take pattern and replacement as plain text"`
+	CaseInsensitive bool              `json:"case_insensitive,omitempty"`
+	Multiline       *bool             `json:"multiline,omitempty" jsonschema:"^ and $ match at each line; default true"`
+	MaxFiles        int               `json:"max_files,omitempty" jsonschema:"Most files that may change, default 50"`
+	IfChecksums     map[string]string `json:"if_checksums,omitempty" jsonschema:"SHA-256 by path"`
+	DryRun          bool              `json:"dry_run,omitempty"`
+}
+
+// Rate makes a dry run read-only.
+func (a SearchReplaceArgs) Rate() Rating { return Rating{ReadOnly: a.DryRun} }
+
+// replacer is one call of search_replace.
+type replacer struct {
+	*change
+	pattern  *pattern.Pattern
+	template pattern.Template
+	counts   []string
+	total    int
+	skipped  []Skipped
+}
+
+func (d *Dispatcher) searchReplace() Tool {
+	return fileTool("search_replace", "Replace a pattern across files. Preview wide changes with dry_run.", func(ctx context.Context, a SearchReplaceArgs) (Result, error) {
+		p, err := pattern.Compile(a.Pattern, pattern.Options{Literal: a.Literal, IgnoreCase: a.CaseInsensitive, Multiline: a.Multiline == nil || *a.Multiline})
+		if err != nil {
+			return Result{}, err
+		}
+		r := &replacer{pattern: p, template: pattern.Literal(a.Replacement)}
+		if !a.Literal {
+			if r.template, err = p.Template(a.Replacement); err != nil {
+				return Result{}, err
+			}
+		}
+		result, err := d.mutate(ctx, a.DryRun, func(c *change) error {
+			r.change = c
+			return r.run(ctx, a)
+		})
+		result.Meta.Skipped, result.Meta.TotalCount = r.skipped, r.total
+		return result, err
+	})
+}
+
+func (r *replacer) run(ctx context.Context, a SearchReplaceArgs) error {
+	if err := r.guardAll(a.IfChecksums); err != nil {
+		return err
+	}
+	paths, err := r.expand(ctx, a)
+	if err != nil {
+		return err
+	}
+	limit, changing := cmp.Or(max(a.MaxFiles, 0), defaultReplaceFiles), 0
+	for _, rel := range paths {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		// Only files that change enter the transaction, and count toward its limits.
+		if !r.changes(rel) {
+			continue
+		}
+		if changing++; changing <= limit {
+			if err := r.replaceIn(rel); err != nil {
+				return err
+			}
+		}
+	}
+	if changing > limit {
+		return fault.New(fault.LimitExceeded, fmt.Sprintf("narrow files, or set max_files to %d", changing), "%d files would change; the limit is %d", changing, limit)
+	}
+	if i := slices.IndexFunc(r.skipped, func(s Skipped) bool { return s.Code == ErrLimitExceeded }); i >= 0 {
+		return fault.New(fault.LimitExceeded, "simplify the pattern, or leave that file out", "%s: %s", r.skipped[i].Path, r.skipped[i].Error)
+	}
+	r.note("%d replacements in %d of %d files", r.total, changing, len(paths))
+	r.notes = append(r.notes, r.counts[:min(len(r.counts), maxListedFiles)]...)
+	for _, s := range r.skipped[:min(len(r.skipped), 10)] {
+		r.note("skipped [%s]: %s", s.Code, s.Error)
+	}
+	if len(r.skipped) > 10 {
+		r.note("and %d more skipped files", len(r.skipped)-10)
+	}
+	return nil
+}
+
+func (r *replacer) changes(rel string) bool {
+	_, data, err := r.d.readWhole(rel)
+	if err == nil && lines.IsBinary(data) {
+		err = fault.Binary(rel)
+	}
+	var edited patch.Result
+	if err == nil {
+		edited, err = patch.Splice(data, r.find)
+	}
+	if err != nil {
+		e := coded(err)
+		r.skipped = append(r.skipped, Skipped{Path: rel, Code: e.Code, Error: e.Message})
+	}
+	return err == nil && !bytes.Equal(data, edited.Data)
+}
+
+func (r *replacer) replaceIn(rel string) error {
+	f, err := r.Read(rel)
+	if err != nil || f == nil {
+		return cmp.Or(err, fault.Missing(rel))
+	}
+	edited, err := patch.Splice(f.Data, r.find)
+	if err != nil {
+		return err
+	}
+	r.total, r.counts = r.total+edited.Count, append(r.counts, fmt.Sprintf("%s: %d matches", rel, edited.Count))
+	return r.Put(rel, f.With(edited.Data))
+}
+
+func (r *replacer) find(text []byte) ([]patch.Span, error) {
+	matches, err := r.pattern.FindAll(text, maxReplacements+1)
+	spans, size := make([]patch.Span, 0, len(matches)), int64(0)
+	for _, m := range matches {
+		// There is no line after the last line end for ^ or $ to match.
+		if m[0] == len(text) && len(matches) > 1 && bytes.HasSuffix(text, []byte("\n")) {
+			break
+		}
+		spans = append(spans, patch.Span{Start: m[0], End: m[1], Text: r.template.Expand(text, m)})
+		if size += int64(len(spans[len(spans)-1].Text)); size > r.d.limits.FileBytes || len(spans) > maxReplacements {
+			return nil, fault.New(fault.LimitExceeded, "narrow the pattern", "more than %d matches, or %d bytes of replacements, in one file", maxReplacements, r.d.limits.FileBytes)
+		}
+	}
+	return spans, err
+}
+
+// expand returns the regular files that the arguments name, each once.
+func (r *replacer) expand(ctx context.Context, a SearchReplaceArgs) ([]string, error) {
+	include, err := walk.ParseGlob(a.Include)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	excluded := 0
+	for _, item := range a.Files {
+		root, glob, err := r.d.splitGlob(item)
+		if err != nil {
+			return nil, err
+		}
+		entries, summary, err := walk.Walk(ctx, r.d.ws, walk.Options{Root: root, Named: append(glob.Named(), include.Named()...)})
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			if e.Type.IsRegular() && glob.Match(root, e.Path) && include.Match(root, e.Path) {
+				paths = append(paths, e.Path)
+			}
+		}
+		if excluded += summary.Excluded; summary.Unreadable > 0 {
+			r.note("note: %d folders under %s could not be read", summary.Unreadable, root)
+		}
+	}
+	if excluded > 0 {
+		r.note("note: %d ignored or generated paths were left out; name one to include it", excluded)
+	}
+	if len(paths) == 0 {
+		return nil, fault.New(fault.FileNotFound, "check files and include with list_dir; name an ignored folder to include it", "no file matches %q", a.Files)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// splitGlob returns where to walk for a path or a glob, and what to match there.
+func (d *Dispatcher) splitGlob(item string) (root string, glob walk.Glob, err error) {
+	root, err = d.ws.Resolve(item)
+	if _, statErr := d.ws.Root.Stat(root); !strings.ContainsAny(item, "*?[{") || err == nil && statErr == nil {
+		return root, "", err
+	}
+	base, rest := doublestar.SplitPattern(item)
+	if root, err = d.ws.Resolve(base); err != nil {
+		return "", "", err
+	}
+	if strings.Contains(item, "/") {
+		rest = "/" + rest
+	}
+	glob, err = walk.ParseGlob(rest)
+	return root, glob, err
+}
