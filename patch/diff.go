@@ -3,6 +3,7 @@ package patch
 import (
 	"bytes"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"slices"
 	"strings"
@@ -197,23 +198,7 @@ func landmarks(a, b []string) [][2]int {
 	if len(a)+len(b) <= small || len(a) == 0 || len(b) == 0 {
 		return nil
 	}
-	const absent, repeated = -1, -2
-	inA, inB := make(map[string]int, len(a)), make([]int, len(a))
-	for i, line := range a {
-		inB[i] = absent
-		if first, ok := inA[line]; ok {
-			inB[first] = repeated
-		} else {
-			inA[line] = i
-		}
-	}
-	for j, line := range b {
-		if i, ok := inA[line]; ok && inB[i] == absent {
-			inB[i] = j
-		} else if ok {
-			inB[i] = repeated
-		}
-	}
+	inB := uniquePairs(a, b)
 	// ends[n] is the line of a that ends the best series of n+1 landmarks.
 	var ends []int
 	previous := make([]int, len(a))
@@ -240,4 +225,40 @@ func landmarks(a, b []string) [][2]int {
 		marks[n] = [2]int{i, inB[i]}
 	}
 	return marks
+}
+
+// uniquePairs gives each line of a its number in b, or a negative number unless
+// it occurs once in both.
+func uniquePairs(a, b []string) []int {
+	const absent, repeated = -1, -2
+	// An open-addressed table of line numbers is far smaller than a map of
+	// strings, which keeps a large file in the processor's cache.
+	type slot struct{ hash, line uint32 }
+	slots, seed := make([]slot, 2*len(a)), maphash.MakeSeed()
+	find := func(line string) *slot {
+		sum := maphash.String(seed, line)
+		for i := (sum >> 32) * uint64(len(slots)) >> 32; ; i = (i + 1) % uint64(len(slots)) {
+			if s := &slots[i]; s.line == 0 || s.hash == uint32(sum) && a[s.line-1] == line {
+				s.hash = uint32(sum)
+				return s
+			}
+		}
+	}
+	inB := make([]int, len(a))
+	for i, line := range a {
+		inB[i] = absent
+		if s := find(line); s.line == 0 {
+			s.line = uint32(i + 1)
+		} else {
+			inB[s.line-1] = repeated
+		}
+	}
+	for j, line := range b {
+		if s := find(line); s.line != 0 && inB[s.line-1] == absent {
+			inB[s.line-1] = j
+		} else if s.line != 0 {
+			inB[s.line-1] = repeated
+		}
+	}
+	return inB
 }
