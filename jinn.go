@@ -69,6 +69,9 @@ func WithApprover(approver tools.Approver) Option {
 	return func(c *config) { c.tools.Approver = approver }
 }
 
+// WithSandbox changes what commands may reach. The sandbox is on without it.
+func WithSandbox(sandbox tools.Sandbox) Option { return func(c *config) { c.tools.Sandbox = sandbox } }
+
 // WithLimits changes the default limits.
 func WithLimits(limits Limits) Option {
 	return func(c *config) { c.tools.Limits, c.sessions.Limits = limits.Tools, limits.Sessions }

@@ -2,11 +2,13 @@ package jinn_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/jinn/jinn"
@@ -124,5 +126,51 @@ func TestREADMEShowsTheExample(t *testing.T) {
 	snippet := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindSubmatch(readme)
 	if snippet == nil || !strings.Contains(squeeze(example), squeeze(snippet[1])) {
 		t.Error("the README's Go snippet is not part of example_test.go")
+	}
+}
+
+func TestOneGateRefusesAlikeOnEveryPath(t *testing.T) {
+	forbidden := tools.RunShellArgs{Command: "rm data", Force: true}
+	forced := func(op plan.Op) plan.Tree {
+		return plan.Tree{Root: "a", Force: true, Nodes: []plan.Node{{ID: "a", Mutates: true, Force: true, Commands: []plan.Op{op}}}}
+	}
+	flat := forced(plan.Op{Shell: forbidden.Command})
+	inner, _ := json.Marshal(plan.Args{Plan: flat})
+	nested := forced(plan.Op{Tool: plan.ToolName, Args: inner})
+	model := providertest.New(providertest.Call("run_shell", forbidden), providertest.Call(plan.ToolName, plan.Args{Plan: nested}), providertest.Say("I may not."))
+	var asked atomic.Int32
+	rt, dir := newRuntime(t, jinn.WithProvider(model), jinn.WithApprover(func(_ context.Context, call tools.Call) tools.Decision {
+		if call.Tool == "run_shell" && strings.Contains(string(call.Args), "rm data") {
+			asked.Add(1)
+		}
+		return tools.Deny
+	}))
+	if err := os.WriteFile(filepath.Join(dir, "data"), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+
+	direct, callErr := rt.Call(t.Context(), jinn.ToolRequest{Tool: "run_shell", Args: forbidden})
+	_, planErr := rt.RunPlan(t.Context(), flat)
+	_, nestedErr := rt.RunPlan(t.Context(), nested)
+	for _, err := range []error{callErr, planErr, nestedErr} {
+		if !errors.Is(err, tools.ErrBlocked) || !strings.Contains(err.Error(), direct.Error) {
+			t.Errorf("got %v, want %s", err, direct.Error)
+		}
+	}
+	s, err := rt.NewSession(t.Context())
+	if err == nil {
+		_, err = s.Resume(t.Context(), session.Request{Text: "Remove it."})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	history := model.Requests()[2].Messages
+	for _, result := range []string{history[2].Text, history[4].Text} {
+		if !strings.Contains(result, "[blocked]") || !strings.Contains(result, direct.Error) {
+			t.Errorf("the model was told %q", result)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, "data")); err != nil || asked.Load() != 5 {
+		t.Errorf("the approver was asked %d times; the file: %v", asked.Load(), err)
 	}
 }

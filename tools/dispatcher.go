@@ -10,6 +10,8 @@ import (
 
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/sandbox"
+	"github.com/jinn/jinn/tools/internal/shell"
 	"github.com/jinn/jinn/tools/internal/txn"
 	"github.com/jinn/jinn/tools/internal/workspace"
 )
@@ -22,6 +24,7 @@ type Config struct {
 	StateDir   string
 	Classifier classify.Classifier
 	Approver   Approver
+	Sandbox    Sandbox
 	// Tools are added to the built-in ones.
 	Tools  []Tool
 	Limits Limits
@@ -61,6 +64,8 @@ func (l Limits) withDefaults() (Limits, error) {
 type Dispatcher struct {
 	ws         *workspace.Workspace
 	files      *txn.Log
+	box        *sandbox.Box
+	shell      *shell.Shell
 	classifier classify.Classifier
 	approver   Approver
 	limits     Limits
@@ -97,7 +102,11 @@ func NewDispatcher(c Config) (*Dispatcher, error) {
 		FileBytes: limits.FileBytes, Files: limits.FilesPerCall, CallBytes: limits.CallBytes,
 		HistoryBytes: limits.UndoBytes, HistoryAge: limits.UndoAge,
 	})
-	if err := d.register(c.Tools); err != nil {
+	if d.box, err = c.Sandbox.box(ws); err == nil {
+		d.shell = shell.New(ws, d.box)
+		err = d.register(c.Tools)
+	}
+	if err != nil {
 		return nil, coded(errors.Join(err, ws.Close()))
 	}
 	d.life, d.end = context.WithCancel(context.Background())
@@ -109,7 +118,7 @@ func (d *Dispatcher) register(extra []Tool) error {
 		d.readFile(), d.listDir(), d.statFile(), d.searchFiles(),
 		d.editFile(), d.writeFile(), d.runShell(),
 		d.multiRead(), d.diffFiles(), d.multiEdit(), d.applyPatch(), d.searchReplace(), d.undo(),
-		d.listTools(),
+		d.job(), d.listTools(),
 	} {
 		t.builtin = true
 		d.tools, d.byName[t.name] = append(d.tools, &t), &t
@@ -162,5 +171,6 @@ func (d *Dispatcher) Close() error {
 		return nil
 	}
 	d.running.Wait()
-	return d.ws.Close()
+	d.shell.Wait()
+	return errors.Join(d.box.Close(), d.ws.Close())
 }

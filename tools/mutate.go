@@ -207,20 +207,3 @@ func side(path string, f *txn.File) patch.File {
 func joinLines(first string, rest ...string) string {
 	return strings.Join(append([]string{first}, rest...), "\n")
 }
-
-// Outcome tells what became of a call that a crash interrupted. For a file
-// tool it returns the real result, which is not OK if nothing was changed. For
-// other tools, known is false.
-func (d *Dispatcher) Outcome(ctx context.Context, call Call) (result Result, known bool, err error) {
-	if tool := d.byName[call.Tool]; tool == nil || !tool.journaled {
-		return Result{}, false, nil
-	}
-	if err := d.files.Recover(ctx); err != nil {
-		return Result{}, false, coded(err)
-	}
-	record, err := d.files.Record(call.ID)
-	if err != nil {
-		return Result{}, fault.Has(err, fault.NotFound) && !d.files.Forgotten(call.ID), nil
-	}
-	return resultOf(record), true, nil
-}

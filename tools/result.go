@@ -74,6 +74,9 @@ type Meta struct {
 
 	// ExitCode is set once a command has exited.
 	ExitCode *int `json:"exit_code,omitempty"`
+	// JobID names a background job. Running is set while it has not ended.
+	JobID   string `json:"job_id,omitempty"`
+	Running bool   `json:"running,omitempty"`
 	// Output is the command's output alone, without Text's annotations.
 	Output string `json:"-"`
 

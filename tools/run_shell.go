@@ -4,60 +4,157 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/shell"
+)
+
+const (
+	defaultTimeout = 120
+	maxTimeout     = 24 * 60 * 60
+	// settleTime lets a job that fails at once say so in its first result.
+	settleTime = 200 * time.Millisecond
 )
 
 // RunShellArgs are the arguments of run_shell.
 type RunShellArgs struct {
-	Command string  `json:"command"`
-	Timeout float64 `json:"timeout,omitempty" jsonschema:"Seconds, default 120"`
-	Cwd     string  `json:"cwd,omitempty"`
-	Force   bool    `json:"force,omitempty" jsonschema:"Ask to run a command that was blocked as dangerous"`
-	DryRun  bool    `json:"dry_run,omitempty" jsonschema:"Only rate the risk"`
+	Command    string  `json:"command"`
+	Timeout    float64 `json:"timeout,omitempty" jsonschema:"Seconds, default 120"`
+	Cwd        string  `json:"cwd,omitempty"`
+	Background bool    `json:"background,omitempty" jsonschema:"Start a job, such as a server"`
+	Force      bool    `json:"force,omitempty" jsonschema:"Ask to run a command that was blocked as dangerous"`
+	DryRun     bool    `json:"dry_run,omitempty" jsonschema:"Only rate the risk"`
 }
 
 func (d *Dispatcher) runShell() Tool {
-	t := Func("run_shell", "Run a bash command in the workspace.", d.shell)
+	t := Func("run_shell", "Run a bash command in the workspace, in a sandbox, with no stdin.", d.runCommand)
+	t.confined = d.box.Confines()
 	t.rate = func(value any) Rating {
 		a := value.(*RunShellArgs)
 		if a.DryRun {
 			return Rating{ReadOnly: true}
 		}
-		v := d.classifier.Classify(a.Command)
-		return Rating{ReadOnly: v.Risk == classify.Safe, Risk: v.Risk, Reason: v.Reason, Force: a.Force}
+		v := d.verdict(a)
+		return Rating{ReadOnly: v.Risk == classify.Safe && !a.Background, Risk: v.Risk, Reason: v.Reason, Force: a.Force}
 	}
 	return t
 }
 
-func (d *Dispatcher) shell(ctx context.Context, a RunShellArgs) (Result, error) {
-	if a.DryRun {
-		v := d.classifier.Classify(a.Command)
-		return Result{Text: fmt.Sprintf("dry run: %s — %s", v.Risk, v.Reason), Risk: v.Risk}, nil
+// verdict adds to the classifier what only the Runtime knows.
+func (d *Dispatcher) verdict(a *RunShellArgs) classify.Verdict {
+	v := d.classifier.Classify(a.Command)
+	if v.Risk != classify.Safe && v.Risk != classify.Caution {
+		return classify.Verdict{Risk: classify.Dangerous, Reason: cmp.Or(v.Reason, "the classifier gave no rating")}
 	}
-	dir, err := d.ws.Resolve(cmp.Or(a.Cwd, "."))
+	if d.ws.NamesState(a.Command) {
+		return classify.Verdict{Risk: classify.Dangerous, Reason: "it names jinn's own state"}
+	}
+	return v
+}
+
+// patchCommand is how Codex-trained models send a patch through the shell.
+var patchCommand = regexp.MustCompile(`^\s*((cd \S+ *&& *)?apply_?patch\b|\*\*\* Begin Patch)`)
+
+func (d *Dispatcher) runCommand(ctx context.Context, a RunShellArgs) (Result, error) {
+	switch {
+	case strings.TrimSpace(a.Command) == "" || strings.ContainsRune(a.Command, 0):
+		return Result{}, invalidArgs("give a bash command", "the command is empty, or has a NUL")
+	case a.DryRun:
+		v := d.verdict(&a)
+		return Result{Text: fmt.Sprintf("dry run: %s — %s", v.Risk, v.Reason), Risk: v.Risk}, nil
+	case patchCommand.MatchString(a.Command):
+		return Result{}, invalidArgs("send the same text to the apply_patch tool", "apply_patch is a tool, not a command; nothing was changed")
+	}
+	timeout, err := seconds(a.Timeout)
 	if err != nil {
 		return Result{}, err
 	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(a.Timeout, 120)*float64(time.Second)))
-	defer cancel()
-	cmd := exec.CommandContext(limited, "bash", "-c", a.Command)
-	cmd.Dir, cmd.WaitDelay = d.ws.Abs(dir), 100*time.Millisecond
-	raw, err := cmd.CombinedOutput()
-	if cmd.ProcessState == nil {
-		return Result{}, fault.New(fault.Unavailable, "install bash, and check cwd", "cannot start the shell: %w", err)
+	dir, err := d.folder(cmp.Or(a.Cwd, "."))
+	if err != nil {
+		return Result{}, err
 	}
-	code, output := cmd.ProcessState.ExitCode(), strings.ToValidUTF8(string(raw[max(0, len(raw)-50<<10):]), "\uFFFD")
-	outcome := classify.Exit(a.Command, code)
-	if limited.Err() != nil {
-		outcome = classify.Outcome{Class: classify.Timeout, Reason: "the command exceeded its time limit"}
+	auth := authorityOf(ctx)
+	command := shell.Command{ID: auth.call.ID, Script: a.Command, Dir: d.ws.Abs(dir), ReadOnly: auth.ReadOnly, Timeout: timeout}
+	if a.Background {
+		if a.Timeout == 0 {
+			command.Timeout = 0
+		}
+		if err := d.shell.Background(ctx, d.life, command); err != nil {
+			return Result{}, err
+		}
+		return d.jobResult(context.WithoutCancel(ctx), shell.JobID(command.ID), settleTime, false)
 	}
+	report, err := d.shell.Run(ctx, command)
+	if err != nil {
+		return Result{}, err
+	}
+	if report.Exit.Stopped {
+		err = ctx.Err()
+	}
+	return d.shellResult(report), err
+}
+
+func seconds(timeout float64) (time.Duration, error) {
+	if timeout < 0 || timeout > maxTimeout {
+		return 0, invalidArgs("give the timeout in seconds", "timeout must be between 0 and %d", maxTimeout)
+	}
+	return max(time.Duration(cmp.Or(timeout, defaultTimeout)*float64(time.Second)), 1), nil
+}
+
+// folder resolves a path that must be a directory.
+func (d *Dispatcher) folder(path string) (string, error) {
+	rel, err := d.ws.Resolve(path)
+	if err != nil {
+		return "", err
+	}
+	info, err := d.ws.Root.Stat(rel)
+	if err == nil && !info.IsDir() {
+		return "", fault.New(fault.NotADirectory, "name a folder", "not a directory: %s", rel)
+	}
+	return rel, fault.FS(rel, err)
+}
+
+// shellResult formats a command that has ended.
+func (d *Dispatcher) shellResult(r shell.Report) Result {
+	status := r.Exit.Status
+	outcome := classify.Exit(r.Script, status)
+	switch {
+	case r.Exit.TimedOut:
+		status = 124 // never 0, even if the command caught the signal
+		outcome = classify.Outcome{Class: classify.Timeout, Reason: fmt.Sprintf("stopped after %s; raise timeout, or use background:true", r.Timeout)}
+	case r.Exit.Stopped:
+		status = cmp.Or(status, 143)
+		outcome = classify.Outcome{Class: classify.Signal, Reason: "stopped on request"}
+	}
+	var notes []string
+	if r.Exit.Leftover && !r.Exit.TimedOut && !r.Exit.Stopped {
+		notes = append(notes, "[note: anything left running in the background was stopped; use background:true to keep it]")
+	}
+	// Output that only quotes an error, as cat or grep does, is no denial.
+	if status != 0 || strings.ContainsAny(r.Script, ";|\n") && d.classifier.Classify(r.Script).Risk != classify.Safe {
+		if why := d.box.Explain(r.Output, r.ReadOnly); why != "" {
+			notes = append(notes, "[sandbox: "+why+"]")
+		}
+	}
+	notes = append(notes, fmt.Sprintf("[classification: %s — %s]", outcome.Class, outcome.Reason))
 	return Result{
-		Text:           fmt.Sprintf("[exit: %d]\n%s\n[classification: %s — %s]", code, strings.TrimSuffix(output, "\n"), outcome.Class, outcome.Reason),
-		Classification: outcome.Class, Meta: Meta{ExitCode: &code, Output: output},
-	}, ctx.Err()
+		Text: framed(fmt.Sprintf("[exit: %d]", status), r, notes...), Classification: outcome.Class,
+		Meta: Meta{ExitCode: &status, Output: r.Output, Truncated: r.Notice != ""},
+	}
+}
+
+// framed puts a command's output between a heading and notes.
+func framed(heading string, r shell.Report, notes ...string) string {
+	parts := []string{heading}
+	if r.Output != "" {
+		parts = append(parts, strings.TrimSuffix(r.Output, "\n"))
+	}
+	if r.Notice != "" {
+		parts = append(parts, r.Notice)
+	}
+	return strings.Join(append(parts, notes...), "\n")
 }

@@ -30,6 +30,19 @@ need() {
 	done
 }
 
+# apt_install PACKAGE:PROGRAM... installs each Debian package whose program is missing.
+apt_install() {
+	local pair missing=() as_root=()
+	for pair; do
+		command -v "${pair#*:}" >/dev/null || missing+=("${pair%%:*}")
+	done
+	((${#missing[@]})) || return 0
+	((EUID == 0)) || as_root=(sudo)
+	"${as_root[@]}" apt-get update -qq
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null ||
+		fail "cannot install ${missing[*]}"
+}
+
 # conda_env NAME SPEC... installs conda-forge packages in $cache/NAME, unless
 # that very list is there already.
 conda_env() {

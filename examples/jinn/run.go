@@ -13,6 +13,7 @@ import (
 	"github.com/jinn/jinn"
 	"github.com/jinn/jinn/examples/internal/demo"
 	"github.com/jinn/jinn/session"
+	"github.com/jinn/jinn/tools"
 )
 
 // job is what run or resume was asked to do.
@@ -38,6 +39,7 @@ func (c *cli) parseJob(command string, args []string) (job, error) {
 	flags.Func("check", "a `command` that must pass; repeatable", require(session.CommandPasses))
 	flags.Func("expect-file", "a `path` that must exist; repeatable", require(session.FileExists))
 	flags.BoolVar(&req.ReadOnly, "read-only", false, "let the model change nothing")
+	network := flags.Bool("allow-network", false, "let commands use the network")
 	flags.IntVar(&req.Budget.Steps, "max-steps", 100, "pause after this many model replies")
 	words, err := parse(flags, args)
 	if err != nil {
@@ -63,7 +65,7 @@ func (c *cli) parseJob(command string, args []string) (job, error) {
 	case !j.resume && len(chain) == 0:
 		return j, &session.Error{Reason: session.ErrNoProvider, Message: "run needs --provider, such as --provider local,url=http://127.0.0.1:8080/v1"}
 	}
-	j.options = chain.Options()
+	j.options = append(chain.Options(), jinn.WithSandbox(tools.Sandbox{Network: *network}))
 	return j, nil
 }
 

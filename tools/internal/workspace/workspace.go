@@ -74,6 +74,24 @@ func (w *Workspace) Sensitive(rel string) bool {
 	return classify.SensitivePath(rel)
 }
 
+// NamesState reports whether a command mentions the state folder, spills aside.
+func (w *Workspace) NamesState(command string) bool {
+	command = strings.ReplaceAll(command, w.SpillDir(), "") + "/"
+	names := []string{w.StateDir}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(w.StateDir, home+"/") {
+		rest := w.StateDir[len(home):]
+		names = append(names, "~"+rest, "HOME"+rest, "HOME}"+rest)
+	}
+	for _, name := range names {
+		for rest, found := command, true; found; {
+			if _, rest, found = strings.Cut(rest, name); found && strings.ContainsAny(rest[:1], "/ \t\n\"';|&)") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Resolve returns the one name of path: relative to the workspace, with
 // slashes, and with links followed. The file need not exist.
 func (w *Workspace) Resolve(path string) (string, error) { return w.resolve(path, true) }

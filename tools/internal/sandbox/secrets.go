@@ -1,0 +1,119 @@
+package sandbox
+
+import (
+	"bytes"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/tools/internal/workspace"
+)
+
+// maxScanned bounds the folders in which secrets are looked for, nearest first.
+const maxScanned = 1000
+
+// secretScan finds the workspace's secret files, at the cost of one stat for
+// each folder that has not changed.
+type secretScan struct {
+	mu      sync.Mutex
+	folders map[string]folder
+	// masked keeps the first verdict on a path, so that git add cannot lift it.
+	masked map[string]bool
+}
+
+type folder struct {
+	modified      time.Time
+	subs, secrets []string
+}
+
+// find returns rules that hide the secret files that git does not track.
+// Tracked ones, such as a test's key, are in the history anyway, and a commit
+// would record their masks.
+func (s *secretScan) find(ws *workspace.Workspace) (rules []rule) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.masked == nil {
+		s.masked = map[string]bool{}
+	}
+	index := sync.OnceValue(func() []byte { return gitIndex(ws.Dir) })
+	queue, folders := []string{"."}, map[string]folder{}
+	for i := 0; i < min(len(queue), maxScanned); i++ {
+		f := s.read(ws, queue[i])
+		folders[queue[i]], queue = f, append(queue, f.subs...)
+		for _, rel := range f.secrets {
+			if _, judged := s.masked[rel]; !judged {
+				s.masked[rel] = !tracks(index(), rel)
+			}
+			if info, err := os.Lstat(ws.Abs(rel)); s.masked[rel] && err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+				rules = append(rules, rule{path: ws.Abs(rel), access: hidden, dir: info.IsDir()})
+			}
+		}
+	}
+	s.folders = folders
+	return rules
+}
+
+func (s *secretScan) read(ws *workspace.Workspace, rel string) folder {
+	info, err := os.Lstat(ws.Abs(rel))
+	if err != nil || !info.IsDir() {
+		return folder{}
+	}
+	f, ok := s.folders[rel]
+	if ok && f.modified.Equal(info.ModTime()) {
+		return f
+	}
+	// A time so recent may not move with the next change.
+	if f = (folder{}); time.Since(info.ModTime()) > 50*time.Millisecond {
+		f.modified = info.ModTime()
+	}
+	entries, _ := os.ReadDir(ws.Abs(rel))
+	for _, entry := range entries {
+		name := path.Join(rel, entry.Name())
+		switch {
+		case slices.Contains([]string{".git", "node_modules", "vendor", "target", ".venv", "venv", "__pycache__", "testdata"}, entry.Name()):
+		case entry.IsDir() && entry.Name() == ".env": // a Python environment
+		case classify.SensitivePath(name):
+			f.secrets = append(f.secrets, name)
+		case entry.IsDir():
+			f.subs = append(f.subs, name)
+		}
+	}
+	return f
+}
+
+// gitIndex returns the index of the repository that holds dir, if there is one.
+func gitIndex(dir string) []byte {
+	for ; dir != path.Dir(dir); dir = path.Dir(dir) {
+		git := path.Join(dir, ".git")
+		if content := readRegular(git); content != nil {
+			if git = string(bytes.TrimSpace(bytes.TrimPrefix(content, []byte("gitdir:")))); !path.IsAbs(git) {
+				git = path.Join(dir, git)
+			}
+		}
+		if index := readRegular(path.Join(git, "index")); index != nil {
+			return index
+		}
+	}
+	return nil
+}
+
+func readRegular(file string) []byte {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<28 {
+		return nil
+	}
+	content, _ := os.ReadFile(file)
+	return content
+}
+
+// tracks looks for rel, or a file below it, among the names in an index. Each
+// follows two bytes of flags that end with the name's length.
+func tracks(index []byte, rel string) bool {
+	if len(index) > 7 && index[7] == 4 { // this version shortens names
+		return bytes.Contains(index, []byte(path.Base(rel)+"\x00"))
+	}
+	return bytes.Contains(index, append([]byte{byte(len(rel))}, rel+"\x00"...)) || bytes.Contains(index, []byte(rel+"/")) ||
+		bytes.Contains(index, []byte("\x00\x00"+rel+"\x00"))
+}

@@ -1,0 +1,166 @@
+package shell
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	maxLines = 2000
+	maxBytes = 50 << 10
+	// A spill keeps the first spillHead bytes and the last tailSize.
+	spillHead = 32 << 20
+	tailSize  = 1 << 20
+	// Spills go when they are old, or when newer ones fill the allowance.
+	spillAge   = 24 * time.Hour
+	spillTotal = 512 << 20
+)
+
+// output takes all that a command prints, in bounded memory and disk.
+type output struct {
+	path string // of the spill
+
+	mu   sync.Mutex
+	tail []byte // at least the last tailSize bytes
+	// total and newlines count all of it; read and readNewlines what take has passed.
+	total, newlines, read, readNewlines int64
+
+	spill    *os.File
+	spilled  int64
+	spillErr error
+	ended    bool
+}
+
+// Write never fails: the command runs to its end whatever becomes of its output.
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.tail) > 2*tailSize {
+		o.save()
+		o.tail = o.tail[:copy(o.tail, o.tail[len(o.tail)-tailSize:])]
+	}
+	o.tail = append(o.tail, p...)
+	o.total, o.newlines = o.total+int64(len(p)), o.newlines+int64(bytes.Count(p, []byte{'\n'}))
+	return len(p), nil
+}
+
+// from returns what is held from offset on.
+func (o *output) from(offset int64) []byte {
+	return o.tail[max(0, int64(len(o.tail))-(o.total-offset)):]
+}
+
+// save brings the spill up to date, as far as its cap allows.
+func (o *output) save() {
+	if o.spill == nil && o.spillErr == nil {
+		if o.spillErr = os.MkdirAll(filepath.Dir(o.path), 0o700); o.spillErr == nil {
+			expire(filepath.Dir(o.path))
+			o.spill, o.spillErr = os.OpenFile(o.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		}
+	}
+	if o.spillErr != nil || o.spilled == o.total || o.spilled >= spillHead && !o.ended {
+		return
+	}
+	fresh := o.from(o.spilled)
+	if lost := o.total - o.spilled - int64(len(fresh)); lost > 0 {
+		_, o.spillErr = fmt.Fprintf(o.spill, "\n[… %s of output were not kept …]\n", size(lost))
+	}
+	_, err := o.spill.Write(fresh)
+	o.spilled, o.spillErr = o.total, cmp.Or(o.spillErr, err)
+}
+
+// end completes the spill if take is going to name it.
+func (o *output) end() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.ended = true; o.spill != nil || o.total > maxBytes || o.newlines >= maxLines {
+		o.save()
+	}
+	if o.spill != nil {
+		_ = o.spill.Close()
+	}
+	o.tail = bytes.Clone(o.tail[max(0, len(o.tail)-maxBytes-1):])
+}
+
+// take returns the output since the last take, or its end and a notice.
+func (o *output) take() (text, notice string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	fresh, held := o.from(o.read), 0
+	for !o.ended && held < min(len(fresh), utf8.UTFMax-1) && !utf8.FullRune(fresh[lastRuneStart(fresh[:len(fresh)-held]):len(fresh)-held]) {
+		held++ // the rest of that character is still to come
+	}
+	fresh = fresh[:len(fresh)-held]
+	count, lines := o.total-int64(held)-o.read, o.newlines-o.readNewlines
+	o.read, o.readNewlines = o.read+count, o.newlines
+	shown, shownLines := lastLines(fresh)
+	if int64(len(shown)) < count {
+		if o.save(); !bytes.HasSuffix(fresh, []byte{'\n'}) {
+			lines++
+		}
+		where := "Full output: " + o.path
+		if o.spillErr != nil {
+			where = "The rest could not be saved: " + cmp.Or(errors.Unwrap(o.spillErr), o.spillErr).Error()
+		}
+		notice = fmt.Sprintf("[Showing %d of %d lines (%s of %s). %s]", shownLines, lines, size(int64(len(shown))), size(count), where)
+		if o.spillErr == nil && o.total > spillHead+tailSize {
+			notice += fmt.Sprintf("\n[That file has only about the first %s and the last %s.]", size(spillHead), size(tailSize))
+		}
+	}
+	return strings.ToValidUTF8(string(shown), "\uFFFD"), notice
+}
+
+func lastRuneStart(p []byte) int {
+	i := max(0, len(p)-1)
+	for i > 0 && len(p)-i < utf8.UTFMax && !utf8.RuneStart(p[i]) {
+		i--
+	}
+	return i
+}
+
+// lastLines returns the whole lines at the end of p that fit the limits, or
+// the end of a last line that does not fit alone.
+func lastLines(p []byte) (shown []byte, lines int) {
+	start := len(p)
+	for start > 0 && lines < maxLines {
+		previous := bytes.LastIndexByte(p[:start-1], '\n') + 1
+		if len(p)-previous > maxBytes {
+			break
+		}
+		start, lines = previous, lines+1
+	}
+	if lines == 0 && len(p) > 0 {
+		for start, lines = len(p)-maxBytes, 1; start < len(p)-maxBytes+utf8.UTFMax && !utf8.RuneStart(p[start]); {
+			start++
+		}
+	}
+	return p[start:], lines
+}
+
+func size(n int64) string {
+	if n < 1<<20 {
+		return fmt.Sprintf("%.1fKB", float64(n)/(1<<10))
+	}
+	return fmt.Sprintf("%.1fMB", float64(n)/(1<<20))
+}
+
+// expire removes the old files of dir.
+func expire(dir string) {
+	entries, _ := os.ReadDir(dir) // names sort by time
+	var total int64
+	for _, entry := range slices.Backward(entries) {
+		if info, err := entry.Info(); err == nil {
+			if total += info.Size(); total > spillTotal || time.Since(info.ModTime()) > spillAge {
+				_ = os.Remove(filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+}

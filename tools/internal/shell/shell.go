@@ -1,0 +1,179 @@
+// Package shell runs commands in the sandbox, in the foreground or as jobs,
+// and keeps their output within bounds.
+package shell
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/jinn/jinn/tools/internal/sandbox"
+	"github.com/jinn/jinn/tools/internal/workspace"
+)
+
+// drainTime is how long output is read after the shell has exited.
+const drainTime = 100 * time.Millisecond
+
+// A Command is what to run.
+type Command struct {
+	// ID is the call's, and names the spill and the job.
+	ID, Script, Dir string
+	ReadOnly        bool
+	// Timeout is no limit if 0.
+	Timeout time.Duration
+}
+
+// An Exit is how a command ended.
+type Exit struct {
+	Status   int  `json:"status"`
+	TimedOut bool `json:"timed_out,omitempty"`
+	// Stopped is set if it was cancelled, or stopped on request.
+	Stopped bool `json:"stopped,omitempty"`
+	// Leftover is set if it may have left processes behind, which were killed.
+	Leftover bool `json:"leftover,omitempty"`
+}
+
+// A Report is a command's new output, and its end if it has come.
+type Report struct {
+	Command
+	Output string
+	// Notice is set if Output is only the end of the new output.
+	Notice string
+	Exit   *Exit
+	// Lost is set for a job that ended with an earlier Runtime, status unknown.
+	Lost bool
+}
+
+// Shell runs one Runtime's commands.
+type Shell struct {
+	box *sandbox.Box
+	ws  *workspace.Workspace
+
+	mu   sync.Mutex
+	jobs []*run
+}
+
+// New returns a Shell.
+func New(ws *workspace.Workspace, box *sandbox.Box) *Shell { return &Shell{box: box, ws: ws} }
+
+// run is a started command.
+type run struct {
+	Command
+	output
+	stop context.CancelFunc
+	done chan struct{}
+	exit Exit // valid after done
+}
+
+// Run runs c to its end. If ctx ends first, so does the command.
+func (s *Shell) Run(ctx context.Context, c Command) (Report, error) {
+	r, err := s.start(ctx, ctx, c, false)
+	if err != nil {
+		return Report{}, err
+	}
+	<-r.done
+	return r.report(), nil
+}
+
+// start starts c under ctx, to run for no longer than life.
+func (s *Shell) start(ctx, life context.Context, c Command, job bool) (*run, error) {
+	// One pipe for both streams keeps them in order.
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	process, err := s.box.Start(ctx, sandbox.Spec{Script: c.Script, Dir: c.Dir, Stdout: writer, Stderr: writer, ReadOnly: c.ReadOnly, Serves: job})
+	if _ = writer.Close(); err != nil {
+		_ = reader.Close()
+		return nil, err
+	}
+	r := &run{Command: c, output: output{path: filepath.Join(s.ws.SpillDir(), c.ID+".log")}, done: make(chan struct{})}
+	life, r.stop = context.WithCancel(life)
+	go func() {
+		defer close(r.done)
+		defer r.stop()
+		if r.supervise(life, process, reader); job {
+			_ = s.save(r.Command, &r.exit) // without it the job shows as lost
+		}
+	}()
+	return r, nil
+}
+
+func (r *run) supervise(life context.Context, process *sandbox.Process, pipe *os.File) {
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		_, _ = io.Copy(&r.output, pipe)
+	}()
+	var timeout <-chan time.Time
+	if r.Timeout > 0 {
+		timeout = time.After(r.Timeout)
+	}
+	select {
+	case <-process.Done():
+	case <-timeout:
+		r.exit.TimedOut = true
+	case <-life.Done():
+		r.exit.Stopped = true
+	}
+	process.Stop()
+	r.exit.Status, r.exit.Leftover = process.Status(), process.Leftover() || leavesBackground(r.Script)
+	select {
+	case <-drained:
+	case <-time.After(drainTime): // something outside the group holds the pipe
+		process.Sweep()
+		r.exit.Leftover = true
+		select {
+		case <-drained:
+		case <-time.After(5 * drainTime):
+		}
+	}
+	_ = pipe.Close()
+	<-drained
+	r.end()
+}
+
+// leavesBackground reports whether a script has an & and neither waits nor kills.
+func leavesBackground(script string) bool {
+	if !strings.Contains(strings.NewReplacer("&&", "", ">&", "").Replace(script), "&") || len(script) > 16<<10 {
+		return false
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return false
+	}
+	background, collected := false, false
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			background = background || node.Background
+		case *syntax.Lit:
+			collected = collected || node.Value == "wait" || node.Value == "kill"
+		}
+	}
+	return background && !collected
+}
+
+func (r *run) ended() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *run) report() Report {
+	report := Report{Command: r.Command}
+	if r.ended() { // first, so that no output can follow a reported end
+		report.Exit = &r.exit
+	}
+	report.Output, report.Notice = r.take()
+	return report
+}

@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/shell"
+)
+
+// Outcome tells what became of a call that a crash interrupted. For a file
+// tool or a job it returns the real result, which is not OK if the call had no
+// effect. For other calls, known is false.
+func (d *Dispatcher) Outcome(ctx context.Context, call Call) (result Result, known bool, err error) {
+	if call.Tool == "run_shell" {
+		result, err := d.jobResult(ctx, shell.JobID(call.ID), 0, false)
+		result.OK = err == nil && (result.Meta.Running || result.Meta.ExitCode != nil)
+		return result, result.OK, nil
+	}
+	if tool := d.byName[call.Tool]; tool == nil || !tool.journaled {
+		return Result{}, false, nil
+	}
+	if err := d.files.Recover(ctx); err != nil {
+		return Result{}, false, coded(err)
+	}
+	record, err := d.files.Record(call.ID)
+	if err != nil {
+		return Result{}, fault.Has(err, fault.NotFound) && !d.files.Forgotten(call.ID), nil
+	}
+	return resultOf(record), true, nil
+}

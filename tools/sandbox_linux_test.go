@@ -1,0 +1,306 @@
+package tools_test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/tools"
+)
+
+func hasBubblewrap() bool {
+	return exec.Command("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true").Run() == nil
+}
+
+// lacking skips a test on a developer's machine, and fails it in CI.
+func lacking(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("CI needs %s", what)
+	}
+	t.Skipf("needs %s", what)
+}
+
+func eachBackend(t *testing.T, test func(*testing.T, tools.Backend)) {
+	t.Run("bubblewrap", func(t *testing.T) {
+		if !hasBubblewrap() {
+			lacking(t, "bubblewrap")
+		}
+		test(t, tools.Bubblewrap)
+	})
+	t.Run("landlock", func(t *testing.T) {
+		if abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); errno != 0 || abi < 3 {
+			lacking(t, "Landlock")
+		}
+		test(t, tools.Landlock)
+	})
+}
+
+func TestSandboxFiles(t *testing.T) {
+	eachBackend(t, func(t *testing.T, backend tools.Backend) {
+		home := newBox(t, files{".ssh/id": "made-up", ".npmrc": "_authToken=made-up", "notes": "public", "extra/f": "", "tenants/other/f": "made-up", "tenants/ours/f": "ours"})
+		t.Setenv("HOME", home.dir)
+		t.Setenv("SERVICE_TOKEN", "made-up")
+		t.Setenv("GOPROXY", "https://user:made-up@example.com")
+		t.Setenv("WANTED", "passed")
+		b := newBox(t, nil, func(c *tools.Config) {
+			c.Workspace = home.path("tenants/ours")
+			c.Sandbox = tools.Sandbox{Backend: backend, Writable: []string{home.path("extra")}, Hidden: []string{home.path("tenants")}, Env: []string{"WANTED"}}
+		})
+		b.check(os.WriteFile(filepath.Join(b.state, "secret"), []byte("made-up"), 0o600))
+		before := home.tree()
+
+		got := b.sh(fmt.Sprintf(`cat ~/.ssh/id ~/.npmrc ../other/f %s/secret /proc/%d/environ /proc/%[2]d/task/*/environ; ln ~/.ssh/id l; cat l; env; cat ~/notes f`, b.state, os.Getpid())).Meta.Output
+		if wantText(t, got, "WANTED=passed", "publicours"); strings.Contains(got, "made-up") {
+			t.Errorf("a secret got through:\n%s", got)
+		}
+		for _, command := range []string{"echo x > ~/new", "echo x >> ~/notes", "truncate -s 0 ~/notes", "rm ~/notes", "mv f ~/f", "ln -s ~/notes $TMPDIR/l && echo x > $TMPDIR/l"} {
+			wantText(t, b.sh(command).Text, "[exit: 1]", "Sandbox.Writable")
+		}
+		r, err := b.Call(tools.Restrict(t.Context(), tools.Policy{ReadOnly: true}), tools.Request{Tool: "run_shell", Args: `{"command":"echo kept > $TMPDIR/t; touch f g"}`})
+		b.check(err)
+		wantText(t, r.Text, "the workspace is read-only here")
+		home.wantTree(before)
+
+		wantText(t, b.passes("echo x > ~/extra/g; mkdir d; echo x > d/g; mv d/g .; echo x > /dev/stderr; cat $TMPDIR/t; echo $TMPDIR > temp"), "kept")
+		temp := strings.TrimSpace(b.get("temp"))
+		b.check(b.Close())
+		if _, err := os.Stat(temp); err == nil {
+			t.Error("the temp folder outlived the Runtime")
+		}
+		// The host process itself was never confined.
+		home.put("after", "x")
+	})
+}
+
+func TestSandboxMasksSecretsAndHooks(t *testing.T) {
+	if !hasBubblewrap() {
+		lacking(t, "bubblewrap")
+	}
+	b := newBox(t, files{"fixture.key": "tracked\n", ".gitignore": ".env*\n"})
+	b.git("", "init", "-q")
+	b.git("", "add", ".")
+	b.passes("true")
+	b.put(".env", "made-up")
+	b.put("deep/er/.env.local", "made-up")
+	if got := b.sh("grep -r -e made-up -e tracked .").Meta.Output; got != "./fixture.key:tracked\n" {
+		t.Errorf("got %q", got)
+	}
+	for _, command := range []string{"echo x > .git/hooks/pre-commit", "mv .git/hooks .git/old", "mv .git old", "echo x > .env"} {
+		if r := b.sh(command); r.Classification != classify.Error {
+			t.Errorf("%s: %s", command, r.Text)
+		}
+	}
+}
+
+// The test binary doubles as a client and a server inside the sandbox.
+func TestHelperProgram(t *testing.T) {
+	network, address, _ := strings.Cut(os.Getenv("DIAL"), " ")
+	switch {
+	case network != "":
+		conn, err := net.Dial(network, address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = conn.Close()
+	case os.Getenv("SERVE") != "":
+		server := httptest.NewServer(http.NotFoundHandler())
+		if err := os.WriteFile("address", []byte(server.Listener.Addr().String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		select {}
+	case os.Getenv("HOST") != "":
+		b := newBox(t, nil, func(c *tools.Config) {
+			c.Workspace, c.StateDir, c.Sandbox.Backend = ".", os.Getenv("STATE"), tools.Backend(os.Getenv("HOST"))
+		})
+		b.sh(lingering)
+	default:
+		t.Skip("only run by other tests")
+	}
+}
+
+func withHelper(s tools.Sandbox) func(*tools.Config) {
+	self, _ := os.Executable()
+	s.Readable, s.Env = []string{self}, []string{"HELPER=" + self + " -test.run=^TestHelperProgram$"}
+	return sandboxed(s)
+}
+
+func TestSandboxNetwork(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	dir, err := os.MkdirTemp("", "sock")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	socket, err := net.Listen("unix", filepath.Join(dir, "s"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.Close()
+	dial := func(network, address string) string { return fmt.Sprintf("DIAL='%s %s' $HELPER", network, address) }
+
+	eachBackend(t, func(t *testing.T, backend tools.Backend) {
+		b := newBox(t, nil, withHelper(tools.Sandbox{Backend: backend}))
+		outside := dial("tcp", server.Listener.Addr().String())
+		wantText(t, b.sh(outside).Text, "[exit: 1]", "Sandbox.Network")
+		wantText(t, b.sh(dial("unix", socket.Addr().String())).Text, "[exit: 1]")
+
+		b.ok("run_shell", tools.RunShellArgs{Command: "SERVE=1 $HELPER", Background: true, Force: true})
+		eventually(t, "the job listens", func() bool { return b.has("address")() && b.get("address") != "" })
+		b.passes(dial("tcp", b.get("address")))
+		wantText(t, b.sh(outside).Text, "[exit: 1]")
+		wantText(t, newBox(t, nil, withHelper(tools.Sandbox{Backend: backend})).sh(dial("tcp", b.get("address"))).Text, "[exit: 1]")
+
+		newBox(t, nil, withHelper(tools.Sandbox{Backend: backend, Network: true})).passes(outside)
+	})
+}
+
+// lingering starts processes that hold a lock on the file "held" while they
+// live: one that ignores TERM, and one that leaves the session.
+const lingering = `exec 9>held; flock 9
+(trap '' TERM; touch a; sleep 600) &
+(setsid bash -c 'touch b; sleep 600' >/dev/null 2>&1 &)
+trap 'echo got TERM; exit 0' TERM
+until [ -f a -a -f b ]; do sleep 0.01; done; touch ready; sleep 600 & wait`
+
+func (b *box) allEnded() bool {
+	f, err := os.Open(b.path("held"))
+	b.check(err)
+	defer f.Close()
+	return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
+}
+
+func TestSandboxLeavesNoProcessBehind(t *testing.T) {
+	eachBackend(t, func(t *testing.T, backend tools.Backend) {
+		t.Parallel()
+		b := newBox(t, nil, sandboxed(tools.Sandbox{Backend: backend}))
+		id := b.ok("run_shell", tools.RunShellArgs{Command: lingering, Background: true, Force: true}).Meta.JobID
+		eventually(t, "all have started", b.has("ready"))
+		wantText(t, b.ok("job", tools.JobArgs{Action: "stop", ID: id}).Text, "got TERM", "[exit: 143]")
+		eventually(t, "a stopped job's processes end", b.allEnded)
+
+		r := b.ok("run_shell", tools.RunShellArgs{Command: "exec 9>held; flock 9; trap 'exit 0' TERM; sleep 600 | cat & wait", Timeout: 0.5})
+		wantText(t, r.Text, "[exit: 124]", "classification: timeout")
+		eventually(t, "a timeout's processes end", b.allEnded)
+
+		for _, child := range []string{"sleep 600", "yes", "setsid sleep 600"} {
+			wantText(t, b.sh("exec 9>held; flock 9; "+child+" & sleep 0.05").Text, "[exit: 0]", "background:true")
+			eventually(t, child+" ends with its shell", b.allEnded)
+		}
+
+		b = newBox(t, nil)
+		self, _ := os.Executable()
+		host := exec.Command(self, "-test.run=^TestHelperProgram$")
+		host.Dir, host.Env = b.dir, append(os.Environ(), "HOST="+string(backend), "STATE="+b.state, "TMPDIR="+t.TempDir())
+		b.check(host.Start())
+		eventually(t, "the host's command starts", b.has("ready"))
+		b.check(host.Process.Kill())
+		_ = host.Wait()
+		eventually(t, "a killed host's processes end", b.allEnded)
+	})
+}
+
+func TestSandboxFallsBackWhenBubblewrapCannotWork(t *testing.T) {
+	bin := newBox(t, files{"bwrap": "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"})
+	bin.check(os.Chmod(bin.path("bwrap"), 0o755))
+	t.Setenv("PATH", bin.dir+":"+os.Getenv("PATH"))
+	r := newBox(t, nil, sandboxed(tools.Sandbox{Backend: tools.Bubblewrap})).fails(tools.ErrUnavailable, "run_shell", `{"command":"ls"}`)
+	wantText(t, r.Error, "No permissions")
+	if got := newBox(t, nil).sh("echo ran; echo x > " + bin.path("f")).Meta.Output; !strings.HasPrefix(got, "ran\n") || !strings.Contains(got, "Permission denied") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSandboxAsAnOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("the other tests have run as one")
+	}
+	const nobody = 65534
+	dir, err := os.MkdirTemp("", "user")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	self, _ := os.Executable()
+	binary := filepath.Join(dir, "tools.test")
+	if out, err := exec.Command("cp", self, binary).CombinedOutput(); err != nil || os.Chown(dir, nobody, nobody) != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	cmd := exec.Command(binary, "-test.run=^TestSandbox(Files|Masks|Network|Leaves|Falls)")
+	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/nonexistent", "CI=" + os.Getenv("CI")}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v:\n%s", err, out)
+	}
+}
+
+func TestOrdinaryWorkNeedsNoOptions(t *testing.T) {
+	sums, err := os.ReadFile("../go.sum")
+	if err != nil {
+		t.Fatal(err)
+	}
+	projects := []struct {
+		needs, command string
+		tree           files
+	}{
+		{"go version", "go test -mod=mod ./...", files{
+			"go.mod": "module m\n\ngo 1.24\n\nrequire github.com/google/uuid v1.6.0\n", "go.sum": string(sums),
+			"m_test.go": `package m
+import ("net/http"; "net/http/httptest"; "testing"; "github.com/google/uuid")
+func TestServe(t *testing.T) {
+	s := httptest.NewServer(http.NotFoundHandler())
+	defer s.Close()
+	if _, err := http.Get(s.URL + "/" + uuid.NewString()); err != nil { t.Fatal(err) }
+}`}},
+		{"python3 -m pytest --version", "python3 -m pytest -q", files{"test_a.py": "import multiprocessing, socket\ndef test_a(tmp_path):\n    (tmp_path / 'f').write_text('x')\n" +
+			"    with multiprocessing.Pool(2) as p: assert p.map(abs, [-1]) == [1]\n    s = socket.create_server(('localhost', 0)); socket.create_connection(s.getsockname()[:2])\n"}},
+		{"npm --version", "npm test", files{"package.json": `{"scripts":{"test":"node --test"}}`, "a.test.js": "require('node:test')('a', () => require('node:assert').equal(1, 1))\n"}},
+		{"cargo --version", "cargo test -q", files{"Cargo.toml": "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", "src/lib.rs": "#[test]\nfn adds() { assert_eq!(1 + 1, 2); }\n"}},
+		{"make --version", "make", files{"Makefile": "all:\n\twhoami\n\tdiff Makefile - < Makefile\n\tmktemp\n"}},
+		{"git --version", "git init -q && git config user.name T && git config user.email t@example.com && git add -A", files{"f": "x"}},
+	}
+	eachBackend(t, func(t *testing.T, backend tools.Backend) {
+		for _, p := range projects {
+			t.Run(strings.Fields(p.needs)[0], func(t *testing.T) {
+				if exec.Command("sh", "-c", p.needs).Run() != nil {
+					lacking(t, p.needs)
+				}
+				b := newBox(t, p.tree, sandboxed(tools.Sandbox{Backend: backend}))
+				if b.passes(p.command); !b.has(".git")() {
+					return
+				}
+				b.passes("git commit -qm first")
+				linked := newBox(t, nil, sandboxed(tools.Sandbox{Backend: backend}))
+				b.git("", "worktree", "add", "-q", linked.dir)
+				linked.passes("echo y > f && git commit -qam 'in a linked worktree'")
+			})
+		}
+	})
+}
+
+func BenchmarkShellTrue(b *testing.B) {
+	bare := map[tools.Backend][]string{
+		// Landlock's own cost is left out of its baseline, which makes that stricter.
+		tools.Landlock:   {"bash", "-c", "true"},
+		tools.Bubblewrap: {"bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "bash", "-c", "true"},
+	}
+	for _, backend := range []tools.Backend{tools.Landlock, tools.Bubblewrap} {
+		b.Run(string(backend), func(b *testing.B) {
+			box := newBox(b, files{"src/f": ""}, sandboxed(tools.Sandbox{Backend: backend}))
+			reportRatio(b, "x-bare-start", func() { box.passes("true") }, func() {
+				box.check(exec.Command(bare[backend][0], bare[backend][1:]...).Run())
+			})
+		})
+	}
+}
