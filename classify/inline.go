@@ -36,6 +36,11 @@ func inlineCode() table {
 		"php":                        php,
 		"lua luajit Rscript R julia": interpreter{"-e -E --eval", ""}.rate,
 		"osascript groovy elixir":    interpreter{"-e", ""}.rate,
+		"json.tool": func(c *call) {
+			p := options(c.args, "--indent")
+			c.safeUnless(len(p.operands) > 1, changesState)
+			c.writes(p.operands[min(1, len(p.operands)):]...)
+		},
 		"pwsh powershell cmd": func(c *call) {
 			words := strings.Fields(strings.ToLower(strings.Join(c.args, " ")))
 			c.dangerIf(anyMatches(words, "remove-* rm del rd rmdir erase format* iex invoke-expression -enc* stop-*"), deletesData)
@@ -70,7 +75,7 @@ func python(c *call) {
 				argv = slices.Concat([]string{module}, argv)
 			}
 			c.files = nil
-			if len(argv) == 0 || argv[0] != "pip" {
+			if len(argv) == 0 || !in(argv[0], "pip json.tool") {
 				c.caution(runsCode)
 			}
 			c.w.run(argv)
