@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,6 +19,9 @@ import (
 func (c Condition) validate() error {
 	_, numeric := c.number()
 	ordered := c.Op != "" && c.Op != "eq" && c.Op != "ne"
+	if ordered && (c.Kind == FileExists || c.Kind == Match) {
+		return fmt.Errorf("%s is true or false, so its op can only be eq or ne", c.Kind)
+	}
 	switch c.Kind {
 	case ExitCode:
 		if c.Value != nil && !numeric {
@@ -47,16 +51,29 @@ func (c Condition) validate() error {
 	return nil
 }
 
-func (c Condition) number() (float64, bool) {
-	n, err := strconv.ParseFloat(fmt.Sprint(c.Value), 64)
-	return n, err == nil
+func (c Condition) number() (float64, bool) { return finite(fmt.Sprint(c.Value)) }
+
+// finite refuses NaN, which would compare as less than every number.
+func finite(text string) (float64, bool) {
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return n, err == nil && !math.IsNaN(n) && !math.IsInf(n, 0)
 }
+
+// affirms applies op and value to a yes-or-no answer.
+func (c Condition) affirms(answer bool) bool {
+	want, given := c.Value.(bool)
+	return (answer == (want || !given)) == (c.Op != "ne")
+}
+
+// plainText makes output from a file saved on Windows test like any other.
+var plainText = strings.NewReplacer("\r\n", "\n", "\ufeff", "")
 
 // holds tests a validated condition. One whose subject is missing, such as a
 // field of output that is not JSON, does not hold even when negated: an edge
 // is never taken on no information.
 func (c Condition) holds(ctx context.Context, cwd string, last OpResult) (bool, error) {
 	var holds, known bool
+	last.output = plainText.Replace(last.output)
 	switch c.Kind {
 	case Always:
 		holds, known = true, true
@@ -64,7 +81,11 @@ func (c Condition) holds(ctx context.Context, cwd string, last OpResult) (bool, 
 		want, _ := c.number()
 		holds, known = c.accepts(cmp.Compare(float64(last.ExitCode), want)), true
 	case Match:
-		holds, known = regexp.MustCompile("(?m)"+c.Regex).MatchString(last.output+last.Error), true
+		text := last.output
+		if last.Error != "" {
+			text = strings.TrimPrefix(text+"\n"+last.Error, "\n")
+		}
+		holds, known = c.affirms(regexp.MustCompile("(?m)"+c.Regex).MatchString(text)), true
 	case Numeric:
 		holds, known = c.numeric(last.output)
 	case JSONPath:
@@ -74,7 +95,7 @@ func (c Condition) holds(ctx context.Context, cwd string, last OpResult) (bool, 
 		if err != nil && !errors.Is(err, tools.ErrFileNotFound) && !errors.Is(err, tools.ErrNotADirectory) {
 			return false, err
 		}
-		holds, known = err == nil, true
+		holds, known = c.affirms(err == nil), true
 	}
 	return known && holds != c.Negate, nil
 }
@@ -104,18 +125,29 @@ func (c Condition) numeric(output string) (holds, known bool) {
 		}
 		output = groups[min(1, len(groups)-1)]
 	}
-	have, err := strconv.ParseFloat(strings.TrimSpace(output), 64)
+	have, known := finite(output)
 	want, _ := c.number()
-	return c.accepts(cmp.Compare(have, want)), err == nil
+	return c.accepts(cmp.Compare(have, want)), known
+}
+
+var (
+	subscript   = regexp.MustCompile(`^\$?\[(\d+)\]|\[(\d+)\]`)
+	querySyntax = regexp.MustCompile(`[*?|@!()\[\]{}]`)
+)
+
+// fieldPath keeps keys such as "*" and "@this" from being read as gjson queries.
+func fieldPath(path string) string {
+	path = subscript.ReplaceAllString(path, ".$1$2")
+	return querySyntax.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(path, "$."), "."), `\$0`)
 }
 
 func (c Condition) jsonPath(output string) (holds, known bool) {
 	// Tools put hints after their JSON, so only the leading value counts.
 	var doc json.RawMessage
-	if json.NewDecoder(strings.NewReader(strings.TrimPrefix(output, "\ufeff"))).Decode(&doc) != nil {
+	if json.NewDecoder(strings.NewReader(output)).Decode(&doc) != nil {
 		return false, false
 	}
-	field := gjson.GetBytes(doc, strings.TrimPrefix(strings.TrimPrefix(c.Path, "$."), "."))
+	field := gjson.GetBytes(doc, fieldPath(c.Path))
 	if c.Value == nil { // no value asks whether the field is there
 		return (field.Type != gjson.Null) == (c.Op != "ne"), true
 	}
@@ -126,7 +158,7 @@ func (c Condition) jsonPath(output string) (holds, known bool) {
 		_, quoted := c.Value.(string)
 		equality := c.Op == "" || c.Op == "eq" || c.Op == "ne"
 		// Two strings are equal only as text: version "1.10" is not "1.1".
-		if have, err := strconv.ParseFloat(field.String(), 64); err == nil && (field.Type == gjson.Number || !quoted || !equality) {
+		if have, ok := finite(field.String()); ok && (field.Type == gjson.Number || !quoted || !equality) {
 			return c.accepts(cmp.Compare(have, want)), true
 		} else if !equality {
 			return false, false

@@ -21,7 +21,7 @@ type Tree struct {
 	Root  string `json:"root" jsonschema:"Id of the first node"`
 	Nodes []Node `json:"nodes"`
 	// Cwd is where shell operations run and fileExists looks.
-	Cwd      string `json:"cwd,omitempty"`
+	Cwd      string `json:"cwd,omitempty" jsonschema:"For shell and fileExists only"`
 	MaxDepth int    `json:"max_depth,omitempty" jsonschema:"Default 8"`
 	Force    bool   `json:"force,omitempty" jsonschema:"Dangerous operations need force here and on the node"`
 }
@@ -93,7 +93,7 @@ const (
 type Run struct {
 	Transcript []NodeResult `json:"transcript"`
 	PathTaken  []string     `json:"path_taken"`
-	// DepthReached is the depth of the last node that ran. The root's is 0.
+	// DepthReached is the depth at which the run stopped. The root's is 0.
 	DepthReached   int        `json:"depth_reached"`
 	StoppedReason  StopReason `json:"stopped_reason"`
 	EdgesEvaluated int        `json:"edges_evaluated"`
@@ -125,4 +125,5 @@ type OpResult struct {
 
 	output     string
 	suggestion string
+	unstarted  bool // a shell command that gave no exit status to test
 }

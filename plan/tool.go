@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools"
 )
 
@@ -26,7 +27,8 @@ func (a Args) Rate() tools.Rating {
 	return tools.Rating{ReadOnly: !slices.ContainsFunc(a.Plan.Nodes, func(n Node) bool { return n.Mutates }), Reason: "it has a mutating node"}
 }
 
-// Tool returns the run_plan tool. It keeps its statistics under stateDir.
+// Tool returns the run_plan tool. It keeps its statistics under stateDir,
+// or keeps none if that is empty.
 func Tool(stateDir string) tools.Tool {
 	const description = "Run several dependent steps in one call: nodes of operations, joined by conditional edges. An operation is {shell} or {tool, args}."
 	return tools.Func(ToolName, description, func(ctx context.Context, a Args) (tools.Result, error) {
@@ -53,7 +55,7 @@ func summary(run *Run) string {
 	room := 24 << 10
 	for _, node := range slices.Backward(run.Transcript) {
 		for i, op := range slices.Backward(node.Ops) {
-			text := strings.TrimSpace(op.output + "\n" + op.Error)
+			text := op.report()
 			if keep := min(room, 8<<10); len(text) > keep {
 				text = fmt.Sprintf("[%d bytes left out] %s", len(text)-keep, strings.ToValidUTF8(text[len(text)-keep:], ""))
 			}
@@ -73,10 +75,26 @@ func summary(run *Run) string {
 	return strings.Join(parts, "\n")
 }
 
+// report is the operation's text without what the summary's heading repeats.
+// Notes on truncation, timeouts and the sandbox stay.
+func (op OpResult) report() string {
+	text := op.Result
+	if op.Classification != "" {
+		text = strings.TrimPrefix(text, fmt.Sprintf("[exit: %d]", op.ExitCode))
+		if i := strings.LastIndex(text, "\n[classification: "); i >= 0 && op.Classification != classify.Timeout {
+			text = text[:i]
+		}
+	}
+	if op.Error != "" {
+		text += "\n" + (&tools.Error{Message: op.Error, Suggestion: op.suggestion}).Error()
+	}
+	return strings.Trim(text, "\n")
+}
+
 // appendStats is best effort: it never affects the result.
 func appendStats(stateDir string, run *Run, ops int) {
 	dir := filepath.Join(stateDir, "stats")
-	if os.MkdirAll(dir, 0o700) != nil {
+	if stateDir == "" || os.MkdirAll(dir, 0o700) != nil {
 		return
 	}
 	f, err := os.OpenFile(filepath.Join(dir, "run_plan.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -99,11 +100,12 @@ func (w *walk) walk(ctx context.Context) error {
 
 // visit runs a node and returns the id of the next, if an edge matches.
 func (w *walk) visit(ctx context.Context, node *Node) (string, *halt) {
+	w.run.DepthReached = w.depth
 	if w.depth >= w.maxDepth {
 		return "", newHalt(MaxDepth, tools.ErrLimitExceeded, "raise max_depth, or end the cycle", "plan stopped before node %q: max_depth %d reached", node.ID, w.maxDepth)
 	}
 	ops, h := w.runNode(ctx, node)
-	w.run.PathTaken, w.run.DepthReached = append(w.run.PathTaken, node.ID), w.depth
+	w.run.PathTaken = append(w.run.PathTaken, node.ID)
 	w.run.Transcript = append(w.run.Transcript, NodeResult{NodeID: node.ID, Depth: w.depth, Ops: ops})
 	if h != nil {
 		return "", h
@@ -112,11 +114,10 @@ func (w *walk) visit(ctx context.Context, node *Node) (string, *halt) {
 		w.run.EdgesEvaluated++
 		holds, err := edge.When.holds(ctx, w.cwd, ops[len(ops)-1])
 		if e, failed := errors.AsType[*tools.Error](err); failed {
-			reason := Failed
 			if ctx.Err() != nil {
-				reason = Aborted
+				return "", aborted(ctx, node)
 			}
-			return "", newHalt(reason, e.Code, e.Suggestion, "node %q, edge to %q: %s", node.ID, edge.To, e.Message)
+			return "", newHalt(Failed, e.Code, e.Suggestion, "node %q, edge to %q: %s", node.ID, edge.To, e.Message)
 		}
 		if holds {
 			w.run.EdgesMatched++
@@ -136,9 +137,11 @@ func (w *walk) runNode(ctx context.Context, node *Node) ([]OpResult, *halt) {
 		requests[i] = w.request(ctx, op, forced)
 		// Operations that run at once must all be allowed before any starts.
 		if node.Parallel {
-			if _, err := tools.Inspect(ctx, requests[i]); err != nil {
-				refused := opResult(tools.Failure(err))
-				return []OpResult{refused}, haltFor(ctx, node, refused)
+			if call, err := tools.Inspect(ctx, requests[i]); err != nil {
+				ops := slices.Repeat([]OpResult{{Error: "not started: another operation of the node was refused", ExitCode: 1}}, len(requests))
+				ops[i] = opResult(tools.Failure(err))
+				ops[i].Risk = call.Risk
+				return ops, haltFor(ctx, node, ops[i])
 			}
 		}
 	}
@@ -157,6 +160,7 @@ func (w *walk) runNode(ctx context.Context, node *Node) ([]OpResult, *halt) {
 		group.Go(func() error {
 			result, _ := tools.Invoke(ctx, requests[i])
 			ops[i] = opResult(result)
+			ops[i].unstarted = requests[i].Tool == "run_shell" && !result.OK && result.Meta.ExitCode == nil
 			stop.CompareAndSwap(nil, haltFor(ctx, node, ops[i]))
 			return nil
 		})
@@ -199,12 +203,18 @@ func opResult(r tools.Result) OpResult {
 	return op
 }
 
+func aborted(ctx context.Context, node *Node) *halt {
+	h := newHalt(Aborted, tools.ErrCanceled, "check what was done before running the plan again", "plan aborted in node %q: %v", node.ID, ctx.Err())
+	h.err.Err = ctx.Err()
+	return h
+}
+
 // haltFor returns nil for an ordinary failure, which edges can act on.
 func haltFor(ctx context.Context, node *Node, op OpResult) *halt {
 	reason := Failed
 	switch {
 	case ctx.Err() != nil:
-		return newHalt(Aborted, tools.ErrCanceled, "check what was done before running the plan again", "plan aborted in node %q: %v", node.ID, ctx.Err())
+		return aborted(ctx, node)
 	case op.Nested != nil && !op.OK:
 		reason = op.Nested.StoppedReason
 	case op.Code == tools.ErrBlocked, op.Code == tools.ErrApprovalRequired:
@@ -212,7 +222,7 @@ func haltFor(ctx context.Context, node *Node, op OpResult) *halt {
 		if !node.Mutates {
 			op.suggestion = "set mutates:true on the node, or " + op.suggestion
 		}
-	case op.Code != tools.ErrConflict && op.Code != tools.ErrClosed && op.Code != tools.ErrUnavailable:
+	case !op.unstarted && op.Code != tools.ErrConflict && op.Code != tools.ErrClosed && op.Code != tools.ErrUnavailable:
 		return nil
 	}
 	return newHalt(reason, op.Code, op.suggestion, "plan stopped in node %q: %s", node.ID, op.Error)
