@@ -8,9 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -57,6 +59,8 @@ func TestSandboxFiles(t *testing.T) {
 			c.Workspace = home.path("tenants/ours")
 			c.Sandbox = tools.Sandbox{Backend: backend, Writable: []string{home.path("extra")}, Hidden: []string{home.path("tenants")}, Env: []string{"WANTED"}}
 		})
+		temps := t.TempDir()
+		t.Setenv("TMPDIR", temps)
 		b.check(os.WriteFile(filepath.Join(b.state, "secret"), []byte("made-up"), 0o600))
 		before := home.tree()
 
@@ -72,10 +76,10 @@ func TestSandboxFiles(t *testing.T) {
 		wantText(t, r.Text, "the workspace is read-only here")
 		home.wantTree(before)
 
-		wantText(t, b.passes("echo x > ~/extra/g; mkdir d; echo x > d/g; mv d/g .; echo x > /dev/stderr; cat $TMPDIR/t; echo $TMPDIR > temp"), "kept")
-		temp := strings.TrimSpace(b.get("temp"))
+		wantText(t, b.passes("echo x > ~/extra/g; mkdir d; echo x > d/g; mv d/g .; echo x > /dev/stderr; cat $TMPDIR/t"), "kept")
+		during, _ := os.ReadDir(temps)
 		b.check(b.Close())
-		if _, err := os.Stat(temp); err == nil {
+		if after, _ := os.ReadDir(temps); len(during) != 1 || len(after) != 0 {
 			t.Error("the temp folder outlived the Runtime")
 		}
 		// The host process itself was never confined.
@@ -289,18 +293,35 @@ func TestServe(t *testing.T) {
 	})
 }
 
+// bareLandlock starts bash under the least that Landlock can be asked for.
+func bareLandlock() error {
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so the confined thread ends
+		attr := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_MAKE_REG}
+		fd, _, _ := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+		defer unix.Close(int(fd))
+		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+		if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, fd, 0, 0); errno != 0 {
+			done <- errno
+			return
+		}
+		_, err := exec.Command("bash", "-c", "true").CombinedOutput()
+		done <- err
+	}()
+	return <-done
+}
+
+func bareBubblewrap() error {
+	_, err := exec.Command("bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "bash", "-c", "true").CombinedOutput()
+	return err
+}
+
 func BenchmarkShellTrue(b *testing.B) {
-	bare := map[tools.Backend][]string{
-		// Landlock's own cost is left out of its baseline, which makes that stricter.
-		tools.Landlock:   {"bash", "-c", "true"},
-		tools.Bubblewrap: {"bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "bash", "-c", "true"},
-	}
-	for _, backend := range []tools.Backend{tools.Landlock, tools.Bubblewrap} {
+	for backend, bare := range map[tools.Backend]func() error{tools.Landlock: bareLandlock, tools.Bubblewrap: bareBubblewrap} {
 		b.Run(string(backend), func(b *testing.B) {
 			box := newBox(b, files{"src/f": ""}, sandboxed(tools.Sandbox{Backend: backend}))
-			reportRatio(b, "x-bare-start", func() { box.passes("true") }, func() {
-				box.check(exec.Command(bare[backend][0], bare[backend][1:]...).Run())
-			})
+			reportRatio(b, "x-bare-start", func() { box.passes("true") }, func() { box.check(bare()) })
 		})
 	}
 }

@@ -57,15 +57,20 @@ func (b *bubblewrap) start(l *launch) error {
 	args = append(args, base()...)
 	var seal []string
 	rules := slices.Concat(l.paths(), gitRules(l), l.secrets.find(l.box.ws))
+	// Each mount costs time, so the temp folder gets only one: /tmp.
+	ownTmp := slices.ContainsFunc(rules, func(r rule) bool { return r.path == "/tmp" && r.access == hidden })
 	for _, r := range rules {
 		switch {
+		case ownTmp && (r.path == l.temp || r.path == l.gate()):
 		case r.access == writable:
 			args = append(args, "--bind", r.path, r.path)
 		case r.access == readable:
 			args = append(args, "--ro-bind", r.path, r.path)
-		case r.path == "/tmp": // programs that ignore TMPDIR get the same folder
-			args = append(args, "--bind", l.temp, r.path)
-		case r.dir:
+		case r.path == "/tmp":
+			args, l.cmd.Env = append(args, "--bind", l.temp, r.path), append(l.cmd.Env, "TMPDIR=/tmp", "TMP=/tmp", "TEMP=/tmp")
+		case slices.Contains(shared, r.path):
+			args = append(args, "--tmpfs", r.path)
+		case r.info.IsDir():
 			args, seal = append(args, "--tmpfs", r.path), append(seal, "--remount-ro", r.path)
 		default:
 			args = append(args, "--ro-bind", filepath.Join(l.root, "empty"), r.path)

@@ -101,7 +101,7 @@ func (b *Box) caches() (rules []rule, env []string) {
 	cargo, gradle := at("CARGO_HOME", home, ".cargo"), at("GRADLE_USER_HOME", home, ".gradle")
 	goCache, npmCache := at("GOCACHE", cache, "go-build"), at("npm_config_cache", home, ".npm")
 	// Downloads are the same for everyone; builds hold their project's code.
-	downloads := []string{at("GOMODCACHE", gopath, "pkg", "mod"), at("", gopath, "pkg", "sumdb"), at("", cargo, "registry"), at("", cargo, "git")}
+	downloads := []string{at("GOMODCACHE", ""), at("", gopath, "pkg"), at("", cargo, "registry"), at("", cargo, "git")}
 	builds := []string{goCache, npmCache, at("CARGO_TARGET_DIR", ""), at("CCACHE_DIR", cache, "ccache"), at("PIP_CACHE_DIR", cache, "pip"), at("UV_CACHE_DIR", cache, "uv")}
 	if b.Network { // a first download needs its folder
 		for _, dir := range append(downloads, npmCache) {
@@ -112,7 +112,7 @@ func (b *Box) caches() (rules []rule, env []string) {
 		downloads = append(downloads, at("", cargo, name))
 	}
 	downloads = append(downloads, at("", home, ".m2", "repository"), at("", gradle, "wrapper"), at("", home, ".nuget", "packages"), at("", home, ".local", "share", "pnpm", "store"))
-	for _, name := range strings.Fields("gopls goimports golangci-lint staticcheck yarn pnpm node-gyp typescript deno zig pypoetry jedi clangd sccache composer") {
+	for _, name := range strings.Fields("gopls golangci-lint staticcheck yarn pnpm node-gyp typescript deno zig pypoetry jedi clangd sccache composer") {
 		builds = append(builds, at("", cache, name))
 	}
 	builds = append(builds, at("", gradle, "caches"), at("", gradle, "daemon"), at("", gradle, "native"))

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +28,27 @@ const (
 type landlock struct {
 	abi       int
 	listeners listeners
+
+	mu sync.Mutex
+	// built holds the last ruleset of writing runs, and that of read-only ones.
+	built map[bool]*ruleset
+}
+
+// A ruleset takes hundreds of system calls to build, so it is kept for as long
+// as the rules and the folders whose entries it lists stay the same.
+type ruleset struct {
+	fd     int
+	rules  []rule
+	listed map[string]time.Time
+}
+
+func (s *ruleset) fits(rules []rule) bool {
+	for dir, modified := range s.listed {
+		if info, err := os.Lstat(dir); err != nil || !info.ModTime().Equal(modified) {
+			return false
+		}
+	}
+	return slices.EqualFunc(s.rules, rules, func(a, b rule) bool { return a.path == b.path && a.access == b.access && os.SameFile(a.info, b.info) })
 }
 
 func newLandlock() (backend, error) {
@@ -33,15 +56,40 @@ func newLandlock() (backend, error) {
 	if errno != 0 || abi < 3 { // before that, any file could be truncated
 		return nil, errors.New("this kernel has no Landlock, or is older than 6.2")
 	}
-	return &landlock{abi: int(abi)}, nil
+	return &landlock{abi: int(abi), built: map[bool]*ruleset{}}, nil
 }
 
 func (*landlock) name() string { return Landlock }
-func (*landlock) Close() error { return nil }
+
+func (k *landlock) Close() (err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for key, s := range k.built {
+		err = errors.Join(err, unix.Close(s.fd))
+		delete(k.built, key)
+	}
+	return err
+}
+
+// rulesetFor returns a descriptor that the caller must close.
+func (k *landlock) rulesetFor(readOnly bool, rules []rule) (int, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if old := k.built[readOnly]; old == nil || !old.fits(rules) {
+		s, err := k.build(rules)
+		if err != nil {
+			return 0, err
+		}
+		if k.built[readOnly] = s; old != nil {
+			_ = unix.Close(old.fd)
+		}
+	}
+	return unix.FcntlInt(uintptr(k.built[readOnly].fd), unix.F_DUPFD_CLOEXEC, 0)
+}
 
 func (k *landlock) start(l *launch) error {
 	rules := l.paths()
-	ruleset, err := k.ruleset(rules)
+	ruleset, err := k.rulesetFor(l.ReadOnly, rules)
 	if err != nil {
 		return err
 	}
@@ -106,82 +154,76 @@ func dropCapabilities() error {
 	return unix.Capset(&header, &caps[0])
 }
 
-func (k *landlock) ruleset(rules []rule) (int, error) {
+func (k *landlock) build(rules []rule) (*ruleset, error) {
+	// Root owns the disks' device files, so only a few devices are granted.
+	hide := []string{"/dev"}
+	for i, r := range rules {
+		if r.access == hidden {
+			hide = append(hide, r.path)
+		}
+		// Rights only add up, so nothing inside a writable folder can have fewer.
+		for _, deeper := range rules[i+1:] {
+			if r.access == writable && deeper.access == hidden && within(r.path, deeper.path) {
+				return nil, fault.New(fault.Unavailable, "use a workspace that holds neither the home nor the state folder, or install bubblewrap",
+					"Landlock cannot protect %s inside the writable %s", deeper.path, r.path)
+			}
+		}
+	}
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: handledRights}
 	if k.abi >= 6 {
 		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
-		return 0, errno
+		return nil, errno
 	}
-	// Root owns the disks' device files, and shared memory is other programs'.
-	hide := []string{"/dev"}
+	s := &ruleset{fd: int(fd), rules: rules, listed: map[string]time.Time{}}
+	s.grant("/", hide)
+	for _, device := range []string{"null", "zero", "full", "random", "urandom"} {
+		s.allow("/dev/"+device, fileRights)
+	}
+	s.allow("/dev/shm", writeRights) // Python's multiprocessing keeps its locks there
 	for _, r := range rules {
-		if r.access == hidden {
-			hide = append(hide, r.path)
+		switch {
+		case r.access == readable:
+			s.grant(r.path, hide)
+		case r.access == writable && r.info.IsDir():
+			s.allow(r.path, writeRights)
+		case r.access == writable:
+			s.allow(r.path, fileRights)
 		}
 	}
-	grant(int(fd), "/", hide)
-	for _, device := range []string{"null", "zero", "full", "random", "urandom", "ptmx"} {
-		allow(int(fd), "/dev/"+device, fileRights)
-	}
-	// Python's multiprocessing keeps its locks in /dev/shm.
-	allow(int(fd), "/dev/shm", writeRights)
-	for i, r := range rules {
-		switch r.access {
-		case readable:
-			grant(int(fd), r.path, slices.DeleteFunc(slices.Clone(hide), func(h string) bool { return !within(r.path, h) }))
-		case writable:
-			// Rights only add up, so nothing inside a writable folder can have fewer.
-			if j := slices.IndexFunc(rules[i+1:], func(deeper rule) bool { return deeper.access != writable && within(r.path, deeper.path) }); j >= 0 {
-				_ = unix.Close(int(fd))
-				return 0, fault.New(fault.Unavailable, "use a workspace that holds neither the home nor the state folder, or install bubblewrap",
-					"Landlock cannot protect %s inside the writable %s", rules[i+1+j].path, r.path)
-			}
-			if r.dir {
-				allow(int(fd), r.path, writeRights)
-			} else {
-				allow(int(fd), r.path, fileRights)
-			}
-		}
-	}
-	return int(fd), nil
+	return s, nil
 }
 
 // grant makes path readable, but for the hidden paths below it. Landlock has
 // no rule that takes away, so it grants their siblings one by one.
-func grant(ruleset int, path string, hide []string) {
+func (s *ruleset) grant(path string, hide []string) {
+	hide = slices.DeleteFunc(slices.Clone(hide), func(h string) bool { return !within(path, h) })
 	if len(hide) == 0 {
-		allow(ruleset, path, readRights)
+		s.allow(path, readRights)
 		return
 	}
-	if slices.Contains(hide, path) {
+	info, err := os.Lstat(path)
+	if err != nil || slices.Contains(hide, path) {
 		return
 	}
+	s.listed[path] = settledTime(info)
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
-		if entry.Type()&os.ModeSymlink != 0 { // a link is judged by where it leads
-			continue
+		if entry.Type()&os.ModeSymlink == 0 { // a link is judged by where it leads
+			s.grant(filepath.Join(path, entry.Name()), hide)
 		}
-		child := filepath.Join(path, entry.Name())
-		var below []string
-		for _, h := range hide {
-			if len(h) >= len(child) && h[:len(child)] == child && (len(h) == len(child) || h[len(child)] == '/') {
-				below = append(below, h)
-			}
-		}
-		grant(ruleset, child, below)
 	}
 }
 
 // allow adds one rule. A path that has gone simply gets no rights.
-func allow(ruleset int, path string, rights uint64) {
+func (s *ruleset) allow(path string, rights uint64) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return
 	}
 	defer unix.Close(fd)
 	attr := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
-	_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(ruleset), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
+	_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(s.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
 }

@@ -32,7 +32,7 @@ const (
 // taken for a command that failed, and no command starts after the host's death.
 const gateScript = `unset BASH_ENV
 printf '\0' >&2 && read -r _ <&2 || exit 125
-exec 2>&3 3>&-
+exec 2>&3 3>&- 4<&-
 `
 
 var errNeverRan = errors.New("it failed before the command started")
@@ -43,6 +43,8 @@ type launch struct {
 	*setup
 	box *Box
 	cmd *exec.Cmd
+	// extra are rules for this run alone.
+	extra []rule
 	// after are called once the run has ended.
 	after []func()
 }
@@ -118,7 +120,7 @@ func (l *launch) command(ctx context.Context, mark string) (_ *gate, err error) 
 			if err := os.WriteFile(file, []byte(l.Script), 0o400); err != nil {
 				return nil, fault.FS("the temp folder", err)
 			}
-			argv = append([]string{l.bash, file}, l.Args...)
+			argv, l.extra = append([]string{l.bash, file}, l.Args...), rulesFor(readable, file)
 		}
 		l.cmd = &exec.Cmd{Path: l.bash, Args: argv, Dir: l.Dir, Env: env}
 	}
@@ -145,7 +147,7 @@ func (p *Process) wait() {
 	p.status = exitStatus(p.cmd.ProcessState)
 	if p.stopping.TryLock() {
 		defer p.stopping.Unlock()
-		if p.leftover = killGroup(p.cmd.Process); p.leftover {
+		if p.leftover = killGroup(p.cmd.Process) && p.Backend != Bubblewrap; p.leftover {
 			p.Sweep()
 		}
 	}
@@ -159,7 +161,7 @@ func (p *Process) Status() int { return p.status }
 
 // Leftover reports whether the shell left processes behind, which were killed.
 // It is valid after Done. A process namespace ends them without telling.
-func (p *Process) Leftover() bool { return p.leftover && p.Backend != Bubblewrap }
+func (p *Process) Leftover() bool { return p.leftover }
 
 // Stop sends TERM to every process of the run, then KILL to what is left, and
 // returns once the shell has exited.

@@ -73,20 +73,24 @@ func killMarked(mark string) {
 }
 
 // gate is our end of the handshake in gateScript. A nil gate is always open.
-type gate struct{ ours, theirs *os.File }
+type gate struct{ ours, theirs, script *os.File }
 
 func newGate(cmd *exec.Cmd, script string, stderr *os.File) (*gate, error) {
+	file, err := os.Open(script)
+	if err != nil {
+		return nil, err
+	}
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, file.Close())
 	}
 	syscall.CloseOnExec(fds[0])
 	syscall.CloseOnExec(fds[1])
 	err = syscall.SetNonblock(fds[0], true)
-	g := &gate{os.NewFile(uintptr(fds[0]), "gate"), os.NewFile(uintptr(fds[1]), "gate")}
-	cmd.Stderr, cmd.ExtraFiles, cmd.Env = g.theirs, []*os.File{stderr}, append(cmd.Env, "BASH_ENV="+script)
+	g := &gate{os.NewFile(uintptr(fds[0]), "gate"), os.NewFile(uintptr(fds[1]), "gate"), file}
+	cmd.Stderr, cmd.ExtraFiles, cmd.Env = g.theirs, []*os.File{stderr, file}, append(cmd.Env, "BASH_ENV=/dev/fd/4")
 	return g, err
 }
 
@@ -107,7 +111,7 @@ func (g *gate) open(ctx context.Context) error {
 
 func (g *gate) close() {
 	if g != nil {
-		_, _ = g.ours.Close(), g.theirs.Close()
+		_, _, _ = g.ours.Close(), g.theirs.Close(), g.script.Close()
 	}
 }
 

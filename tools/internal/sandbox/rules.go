@@ -8,8 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/jinn/jinn/tools/internal/workspace"
+	"sync"
 )
 
 type access int
@@ -25,7 +24,7 @@ const (
 type rule struct {
 	path   string
 	access access
-	dir    bool
+	info   os.FileInfo // set once the path is resolved
 }
 
 // credentials are hidden in the home folder.
@@ -53,8 +52,22 @@ func resolve(path string) string {
 }
 
 func within(dir, path string) bool {
-	_, ok := workspace.Within(dir, path)
-	return ok
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator)))
+	return ok && (rest == "" || rest[0] == filepath.Separator)
+}
+
+// resolutions remembers where paths lead, for as long as it is to the same file.
+type resolutions struct{ sync.Map }
+
+func (c *resolutions) get(path string, info os.FileInfo) string {
+	if known, ok := c.Load(path); ok {
+		if now, err := os.Lstat(known.(string)); err == nil && os.SameFile(now, info) {
+			return known.(string)
+		}
+	}
+	resolved := resolve(path)
+	c.Store(path, resolved)
+	return resolved
 }
 
 func rulesFor(a access, paths ...string) (rules []rule) {
@@ -69,8 +82,7 @@ func rulesFor(a access, paths ...string) (rules []rule) {
 // rules returns the rules that do not change from run to run. For one path,
 // the last wins.
 func (b *Box) rules(s *setup, caches []rule) []rule {
-	// Commands may read spills, and state must exist to be covered.
-	_ = os.MkdirAll(b.ws.SpillDir(), 0o700)
+	_ = os.MkdirAll(b.ws.StateDir, 0o700) // it must exist to be covered
 	rules := rulesFor(hidden, append(slices.Clone(shared), os.TempDir())...)
 	for _, path := range b.needed(s) {
 		if slices.ContainsFunc(rules, func(r rule) bool {
@@ -94,11 +106,13 @@ func (b *Box) rules(s *setup, caches []rule) []rule {
 			}
 		}
 	}
-	hostKeys, _ := filepath.Glob("/etc/ssh/ssh_host_*_key")
-	return slices.Concat(rules,
-		rulesFor(hidden, append(hostKeys, "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private", b.ws.StateDir)...),
+	if os.Geteuid() == 0 {
+		hostKeys, _ := filepath.Glob("/etc/ssh/ssh_host_*_key")
+		rules = append(rules, rulesFor(hidden, append(hostKeys, "/etc/shadow", "/etc/shadow-", "/etc/ssl/private")...)...)
+	}
+	return slices.Concat(rules, rulesFor(hidden, b.ws.StateDir),
 		rulesFor(hidden, b.Hidden...), rulesFor(readable, b.Readable...), rulesFor(writable, b.Writable...),
-		rulesFor(readable, b.ws.SpillDir(), s.root), rulesFor(writable, s.temp))
+		rulesFor(readable, s.gate()), rulesFor(writable, s.temp))
 }
 
 // needed returns the paths that tools are told about, which must stay readable
@@ -131,14 +145,17 @@ func (l *launch) paths() []rule {
 		work = readable
 	}
 	ws := l.box.ws.Dir
-	var rules []rule
-	for _, r := range slices.Concat(l.rules, worktreeRules(ws, work), rulesFor(work, ws)) {
+	var rules, spills []rule
+	if dir := l.box.ws.SpillDir(); strings.Contains(l.Script, dir) {
+		spills = rulesFor(readable, dir)
+	}
+	for _, r := range slices.Concat(l.rules, l.extra, spills, worktreeRules(ws, work), rulesFor(work, ws)) {
 		info, err := os.Stat(r.path)
 		if err != nil {
 			continue
 		}
 		inside := within(ws, r.path)
-		if r.path, r.dir = resolve(r.path), info.IsDir(); r.access == writable && within(ws, r.path) {
+		if r.path, r.info = l.resolved.get(r.path, info), info; r.access == writable && within(ws, r.path) {
 			r.access = work
 		} else if inside && r.access != hidden && !within(ws, r.path) {
 			continue // a command could have made that link, to gain what it leads to
@@ -146,7 +163,24 @@ func (l *launch) paths() []rule {
 		rules = append(slices.DeleteFunc(rules, func(old rule) bool { return old.path == r.path }), r)
 	}
 	slices.SortStableFunc(rules, func(a, b rule) int { return cmp.Compare(len(a.path), len(b.path)) })
-	return rules
+	return withoutRedundant(rules)
+}
+
+// withoutRedundant drops the rules that repeat the one above them, since each
+// adds to the cost of every run.
+func withoutRedundant(rules []rule) (kept []rule) {
+	for _, r := range rules {
+		above := readable
+		for _, k := range kept {
+			if within(k.path, r.path) {
+				above = k.access
+			}
+		}
+		if r.access != above {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 // worktreeRules lets a linked git worktree commit. A command can write the
@@ -191,7 +225,7 @@ func (b *Box) Explain(output string, readOnly bool) string {
 		return ""
 	}
 	namesHidden := func(r rule) bool {
-		return r.access == hidden && !slices.Contains(shared, r.path) && !within(r.path, b.ws.Dir) && strings.Contains(output, r.path)
+		return r.access == hidden && !slices.Contains(shared, r.path) && !within(r.path, s.root) && !within(r.path, b.ws.Dir) && strings.Contains(output, r.path)
 	}
 	switch {
 	case !b.Network && networkDenial.MatchString(output):

@@ -75,6 +75,7 @@ type setup struct {
 	root, temp, bash string
 	env              []string
 	rules            []rule
+	resolved         resolutions
 	secrets          secretScan
 	reaper           *reaper
 }

@@ -48,7 +48,7 @@ func (s *secretScan) find(ws *workspace.Workspace) (rules []rule) {
 				s.masked[rel] = !tracks(index(), rel)
 			}
 			if info, err := os.Lstat(ws.Abs(rel)); s.masked[rel] && err == nil && (info.IsDir() || info.Mode().IsRegular()) {
-				rules = append(rules, rule{path: ws.Abs(rel), access: hidden, dir: info.IsDir()})
+				rules = append(rules, rule{path: ws.Abs(rel), access: hidden, info: info})
 			}
 		}
 	}
@@ -65,10 +65,7 @@ func (s *secretScan) read(ws *workspace.Workspace, rel string) folder {
 	if ok && f.modified.Equal(info.ModTime()) {
 		return f
 	}
-	// A time so recent may not move with the next change.
-	if f = (folder{}); time.Since(info.ModTime()) > 50*time.Millisecond {
-		f.modified = info.ModTime()
-	}
+	f = folder{modified: settledTime(info)}
 	entries, _ := os.ReadDir(ws.Abs(rel))
 	for _, entry := range entries {
 		name := path.Join(rel, entry.Name())
@@ -82,6 +79,15 @@ func (s *secretScan) read(ws *workspace.Workspace, rel string) folder {
 		}
 	}
 	return f
+}
+
+// settledTime returns the time of the last change, unless it is so recent that
+// it may not move with the next.
+func settledTime(info os.FileInfo) time.Time {
+	if time.Since(info.ModTime()) < 50*time.Millisecond {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // gitIndex returns the index of the repository that holds dir, if there is one.

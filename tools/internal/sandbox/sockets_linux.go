@@ -39,10 +39,13 @@ func trapSockets() (int, error) {
 		load(0),
 		unless(unix.BPF_JGE, 1<<30), answer(refuse), // the x32 numbers
 		unless(unix.BPF_JEQ, unix.SYS_IO_URING_SETUP), answer(refuse), // it makes sockets unseen
-		unless(unix.BPF_JEQ, unix.SYS_SOCKET), answer(unix.SECCOMP_RET_USER_NOTIF),
 		unless(unix.BPF_JEQ, unix.SYS_LISTEN), answer(unix.SECCOMP_RET_USER_NOTIF),
 		unless(unix.BPF_JEQ, unix.SYS_CONNECT), answer(unix.SECCOMP_RET_USER_NOTIF),
-		answer(unix.SECCOMP_RET_ALLOW),
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_SOCKET, Jt: 1}, answer(unix.SECCOMP_RET_ALLOW),
+		load(16), // the domain
+		unless(unix.BPF_JEQ, unix.AF_UNIX), answer(unix.SECCOMP_RET_ALLOW),
+		unless(unix.BPF_JEQ, unix.AF_NETLINK), answer(unix.SECCOMP_RET_ALLOW),
+		answer(unix.SECCOMP_RET_USER_NOTIF),
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
@@ -124,14 +127,13 @@ func (g *socketGuard) serve(fd int) (stop func()) {
 
 func (g *socketGuard) answer(fd int, call *trapped) {
 	var err error
-	switch domain := int(int32(call.args[0])); {
+	switch {
 	case call.number == unix.SYS_LISTEN:
 		link, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", call.pid, int32(call.args[0])))
 		g.listeners.Store(strings.Trim(link, "socket:[]"), true)
 	case call.number == unix.SYS_CONNECT:
 		err = g.connect(call)
-	case g.network, domain == unix.AF_UNIX, domain == unix.AF_NETLINK:
-	default:
+	case !g.network:
 		if err = injectSocket(fd, call); err == nil {
 			return
 		}
