@@ -7,6 +7,7 @@
 //	sessions/<id>/state.json     the snapshot
 //	sessions/<id>/inbox.jsonl    queued messages
 //	sessions/<id>/listing.json   what List shows
+//	sessions/<id>/*.lock         empty files that carry kernel locks
 package filestore
 
 import (
@@ -18,9 +19,8 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/jinn/jinn/session"
 )
@@ -31,6 +31,8 @@ const (
 	snapshotFile = "state.json"
 	inboxFile    = "inbox.jsonl"
 	listingFile  = "listing.json"
+	runLock      = "run.lock"
+	inboxLock    = "inbox.lock"
 )
 
 // Store keeps sessions in a folder. Several Runtimes may share one.
@@ -54,25 +56,28 @@ type header struct {
 	Created   time.Time `json:"created"`
 }
 
-// dir returns the folder of an existing session.
-func (s *Store) dir(id string) (string, error) {
-	if !session.ValidID(id) {
-		return "", session.ErrNotFound
+// lost explains a missing file: the session is gone, or else it is damaged.
+func lost(dir string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	dir := filepath.Join(s.root, id)
-	_, err := os.Stat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%w: %s", session.ErrNotFound, id)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %s", session.ErrNotFound, filepath.Base(dir))
 	}
-	return dir, err
+	return fmt.Errorf("%w: %w", session.ErrCorrupt, err)
 }
 
-// lost reports a missing file of an existing session as the damage that it is.
-func lost(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w: %w", session.ErrCorrupt, err)
+// makeDir is os.MkdirAll, made durable.
+func makeDir(path string) error {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+		return err
 	}
-	return err
+	if err := makeDir(parent); err != nil {
+		return err
+	}
+	defer syncDir(parent)
+	return os.MkdirAll(path, 0o700)
 }
 
 // Create implements session.Store. The folder appears whole or not at all.
@@ -80,7 +85,7 @@ func (s *Store) Create(ctx context.Context, info session.Info) error {
 	if !session.ValidID(info.ID) {
 		return fmt.Errorf("%w: session id %q", session.ErrInvalidRequest, info.ID)
 	}
-	if err := os.MkdirAll(s.root, 0o700); err != nil {
+	if err := makeDir(s.root); err != nil {
 		return err
 	}
 	temp, err := os.MkdirTemp(s.root, ".new-")
@@ -92,49 +97,56 @@ func (s *Store) Create(ctx context.Context, info session.Info) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.WriteFile(filepath.Join(temp, eventsFile), nil, 0o600), writeFile(filepath.Join(temp, headerFile), data)); err != nil {
+	// The logs exist from the start, so that a missing one is always damage.
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(temp, eventsFile), nil, 0o600),
+		os.WriteFile(filepath.Join(temp, inboxFile), nil, 0o600),
+		writeFile(filepath.Join(temp, headerFile), data),
+	); err != nil {
 		return err
 	}
 	if err := os.Rename(temp, filepath.Join(s.root, info.ID)); err != nil {
-		if _, statErr := s.dir(info.ID); statErr == nil {
+		if _, statErr := os.Stat(filepath.Join(s.root, info.ID)); statErr == nil {
 			return fmt.Errorf("%w: %s", session.ErrExists, info.ID)
 		}
 		return err
 	}
 	syncDir(s.root)
-	_ = s.index.put(ctx, info) // List adds what is missing
+	_ = s.index.put(ctx, info.ID, s.entry(info.ID, info.Workspace)) // List adds what is missing
 	return nil
 }
 
 // Stat implements session.Store.
 func (s *Store) Stat(_ context.Context, id string) (session.Info, error) {
-	dir, err := s.dir(id)
-	if err != nil {
-		return session.Info{}, err
+	if !session.ValidID(id) {
+		return session.Info{}, session.ErrNotFound
 	}
+	dir := filepath.Join(s.root, id)
 	path := filepath.Join(dir, headerFile)
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return session.Info{}, lost(err)
+		return session.Info{}, lost(dir, err)
 	}
 	var h header
 	err = json.Unmarshal(data, &h)
 	switch {
 	case h.Version > formatVersion:
 		return session.Info{}, fmt.Errorf("%w: %s has format %d, and this version reads up to %d", session.ErrTooNew, path, h.Version, formatVersion)
-	case err != nil || h.Version < 1:
+	case err != nil || h.Version < 1 || h.ID == "":
 		return session.Info{}, fmt.Errorf("%w: %s is malformed", session.ErrCorrupt, path)
+	case h.ID != id && strings.EqualFold(h.ID, id): // the file system ignores case
+		return session.Info{}, fmt.Errorf("%w: %s", session.ErrNotFound, id)
 	}
 	return session.Info{ID: id, Workspace: h.Workspace, Created: h.Created, Updated: h.Created, Location: dir}, nil
 }
 
 // Snapshot implements session.Store.
-func (s *Store) Snapshot(_ context.Context, id string) (session.Record, error) {
-	dir, err := s.dir(id)
+func (s *Store) Snapshot(ctx context.Context, id string) (session.Record, error) {
+	info, err := s.Stat(ctx, id)
 	if err != nil {
 		return session.Record{}, err
 	}
-	path := filepath.Join(dir, snapshotFile)
+	path := filepath.Join(info.Location, snapshotFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return session.Record{}, nil
@@ -149,76 +161,19 @@ func (s *Store) Snapshot(_ context.Context, id string) (session.Record, error) {
 }
 
 // Read implements session.Store.
-func (s *Store) Read(_ context.Context, id string, after int64) iter.Seq2[session.Record, error] {
+func (s *Store) Read(ctx context.Context, id string, after int64) iter.Seq2[session.Record, error] {
 	return func(yield func(session.Record, error) bool) {
-		var events *logFile
-		dir, err := s.dir(id)
-		if err == nil {
-			events, err = openLog(filepath.Join(dir, eventsFile), os.O_RDONLY)
-		}
+		info, err := s.Stat(ctx, id)
 		if err != nil {
-			yield(session.Record{}, lost(err))
+			yield(session.Record{}, err)
+			return
+		}
+		events, err := openLog(filepath.Join(info.Location, eventsFile), os.O_RDONLY)
+		if err != nil {
+			yield(session.Record{}, lost(info.Location, err))
 			return
 		}
 		defer events.Close()
 		events.records(after)(yield)
 	}
-}
-
-// lockInbox orders Enqueue and Seal. Each holds the lock for one write.
-func lockInbox(ctx context.Context, dir string) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(dir, "inbox.lock"))
-	_, err := lock.TryLockContext(ctx, time.Millisecond)
-	return lock, err
-}
-
-// Enqueue implements session.Store.
-func (s *Store) Enqueue(ctx context.Context, id string, message json.RawMessage) error {
-	dir, err := s.dir(id)
-	if err != nil {
-		return err
-	}
-	lock, err := lockInbox(ctx, dir)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	inbox, err := openLog(filepath.Join(dir, inboxFile), os.O_RDWR|os.O_CREATE)
-	if err != nil {
-		return err
-	}
-	defer inbox.Close()
-	if _, err := inbox.mend(); err != nil {
-		return err
-	}
-	if inbox.last == 0 {
-		syncDir(dir)
-	}
-	return inbox.append(session.Record{Seq: inbox.last + 1, Data: message})
-}
-
-// Inbox implements session.Store.
-func (s *Store) Inbox(_ context.Context, id string, after int64) ([]session.Record, error) {
-	dir, err := s.dir(id)
-	if err != nil {
-		return nil, err
-	}
-	return readInbox(dir, after)
-}
-
-func readInbox(dir string, after int64) (messages []session.Record, _ error) {
-	inbox, err := openLog(filepath.Join(dir, inboxFile), os.O_RDONLY)
-	if errors.Is(err, fs.ErrNotExist) && after == 0 {
-		return nil, nil
-	} else if err != nil {
-		return nil, lost(err)
-	}
-	defer inbox.Close()
-	for record, err := range inbox.records(after) {
-		if err != nil {
-			return nil, err
-		}
-		messages = append(messages, record)
-	}
-	return messages, nil
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/jinn/jinn/session"
 )
 
+// trashPrefix starts the name of a folder that is being deleted.
+const trashPrefix = ".old-"
+
 // lease is a kernel lock, which ends with its process however that dies.
 type lease struct {
 	store     *Store
@@ -30,26 +33,54 @@ func (s *Store) Acquire(ctx context.Context, id string) (session.Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lease{store: s, info: info, lock: flock.New(filepath.Join(info.Location, "run.lock"))}
+	l := &lease{store: s, info: info, lock: flock.New(filepath.Join(info.Location, runLock))}
 	if locked, err := l.lock.TryLock(); err != nil {
-		return nil, err
+		return nil, lost(info.Location, err)
 	} else if !locked {
 		return nil, fmt.Errorf("%w: %s is being run", session.ErrBusy, id)
 	}
-	if l.events, err = openLog(l.path(eventsFile), os.O_RDWR); err == nil {
-		l.discarded, err = l.events.mend()
-	}
-	if err != nil {
-		return nil, errors.Join(lost(err), l.Release())
+	if err := l.open(ctx); err != nil {
+		return nil, errors.Join(err, l.Release())
 	}
 	return l, nil
 }
 
+// open looks at the session again: it may have been deleted, and even made
+// anew, before the lock was taken.
+func (l *lease) open(ctx context.Context) (err error) {
+	if l.info, err = l.store.Stat(ctx, l.info.ID); err != nil {
+		return err
+	}
+	if l.events, err = openLog(l.path(eventsFile), os.O_RDWR); err != nil {
+		return lost(l.info.Location, err)
+	}
+	if err := l.held(); err != nil {
+		return err
+	}
+	l.discarded, err = l.events.mend()
+	return err
+}
+
+// isAt reports whether path still names an open file.
+func isAt(file interface{ Stat() (os.FileInfo, error) }, path string) bool {
+	opened, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, named)
+}
+
 func (l *lease) path(name string) string { return filepath.Join(l.info.Location, name) }
 
+// held fails if the lock's file was removed, since another runner can then lock
+// a new one, or if the log's was, since nobody would read what is added to it.
 func (l *lease) held() error {
-	if l.events == nil {
+	if l.events == nil || !isAt(l.lock, l.path(runLock)) {
 		return fmt.Errorf("%w: the lease on %s has ended", session.ErrBusy, l.info.ID)
+	}
+	if !isAt(l.events, l.path(eventsFile)) {
+		return fmt.Errorf("%w: %s was removed or replaced during the run", session.ErrCorrupt, l.path(eventsFile))
 	}
 	return nil
 }
@@ -85,10 +116,12 @@ func (l *lease) Checkpoint(ctx context.Context, snapshot session.Record, info se
 	}
 	path := l.path(snapshotFile)
 	if !l.saved {
-		l.saved = true
-		if _, err := l.store.Snapshot(ctx, l.info.ID); errors.Is(err, session.ErrCorrupt) {
+		if _, err := l.store.Snapshot(ctx, l.info.ID); errors.Is(err, session.ErrTooNew) {
+			return err
+		} else if errors.Is(err, session.ErrCorrupt) {
 			_ = os.Rename(path, path+".damaged") // kept for whoever asks what happened
 		}
+		l.saved = true
 	}
 	info.ID, info.Workspace, info.Created = l.info.ID, l.info.Workspace, l.info.Created
 	listing, err := json.Marshal(info)
@@ -106,13 +139,14 @@ func (l *lease) Delete(ctx context.Context) error {
 		return err
 	}
 	// Windows cannot move a folder with open files; elsewhere the lock stays.
-	trash := filepath.Join(l.store.root, ".old-"+uuid.NewString())
+	trash := filepath.Join(l.store.root, trashPrefix+uuid.NewString())
 	if err := os.Rename(l.info.Location, trash); err != nil {
 		if err := errors.Join(l.Release(), os.Rename(l.info.Location, trash)); err != nil {
 			return err
 		}
 	}
-	_ = l.store.index.remove(ctx, l.info.ID) // List drops what is gone
+	syncDir(l.store.root)
+	_ = l.store.index.remove(ctx, l.info.ID) // List ignores what is gone
 	return errors.Join(l.Release(), os.RemoveAll(trash))
 }
 

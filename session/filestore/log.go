@@ -77,7 +77,7 @@ func (l *logFile) scan(after int64) iter.Seq2[line, error] {
 			switch {
 			case readErr != nil && !errors.Is(readErr, io.EOF):
 				err = readErr
-			case err != nil && open:
+			case open && errors.Is(err, session.ErrCorrupt) && torn(text):
 				return
 			case err == nil && record.Seq != last.Seq+1 && (start == 0 || last.end > start):
 				err = fmt.Errorf("%w: found record %d", session.ErrCorrupt, record.Seq)
@@ -92,6 +92,17 @@ func (l *logFile) scan(after int64) iter.Seq2[line, error] {
 			}
 		}
 	}
+}
+
+// torn reports whether a crash could have left text, a bad line with no end. It
+// could not have put anything but a NUL in place of a whole record's line end.
+func torn(text []byte) bool {
+	end := len(text) - 1
+	if end < 0 || text[end] == 0 {
+		return true
+	}
+	_, err := parseLine(text[:end])
+	return err != nil
 }
 
 // records yields the records numbered above after.
@@ -121,7 +132,8 @@ func (l *logFile) mend() (discarded int64, err error) {
 	if discarded > 0 {
 		err = l.Truncate(l.size)
 	}
-	return discarded, err
+	// A writer that was killed may have left records that are not yet durable.
+	return discarded, errors.Join(err, l.Sync())
 }
 
 func (l *logFile) append(records ...session.Record) error {

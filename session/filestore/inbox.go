@@ -1,0 +1,83 @@
+package filestore
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/jinn/jinn/session"
+)
+
+// lockInbox orders Enqueue and Seal. Each holds the lock for one write.
+func lockInbox(ctx context.Context, dir string) (*flock.Flock, error) {
+	for {
+		lock := flock.New(filepath.Join(dir, inboxLock))
+		if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+			return nil, lost(dir, err)
+		}
+		if isAt(lock, lock.Path()) {
+			return lock, nil
+		}
+		_ = lock.Close() // it belongs to a deleted session
+	}
+}
+
+// Enqueue implements session.Store.
+func (s *Store) Enqueue(ctx context.Context, id string, message json.RawMessage) error {
+	info, err := s.Stat(ctx, id)
+	if err != nil {
+		return err
+	}
+	lock, err := lockInbox(ctx, info.Location)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	inbox, err := openLog(filepath.Join(info.Location, inboxFile), os.O_RDWR)
+	if err != nil {
+		return lost(info.Location, err)
+	}
+	defer inbox.Close()
+	if _, err := inbox.mend(); err != nil {
+		return err
+	}
+	return inbox.append(session.Record{Seq: inbox.last + 1, Data: message})
+}
+
+// Inbox implements session.Store.
+func (s *Store) Inbox(ctx context.Context, id string, after int64) ([]session.Record, error) {
+	info, err := s.Stat(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if messages, err := readInbox(info.Location, after); err == nil && len(messages) == 0 {
+		return nil, nil
+	}
+	// An Enqueue that is under way may yet fail and give its number to the
+	// next message, which the caller would then skip.
+	lock, err := lockInbox(ctx, info.Location)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	return readInbox(info.Location, after)
+}
+
+func readInbox(dir string, after int64) (messages []session.Record, _ error) {
+	inbox, err := openLog(filepath.Join(dir, inboxFile), os.O_RDONLY)
+	if err != nil {
+		return nil, lost(dir, err)
+	}
+	defer inbox.Close()
+	for record, err := range inbox.records(after) {
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, record)
+	}
+	return messages, nil
+}
