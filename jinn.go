@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/plan"
@@ -178,6 +179,12 @@ func (rt *Runtime) Session(ctx context.Context, id string) (*session.Session, er
 // Sessions yields this workspace's sessions, the last updated first.
 func (rt *Runtime) Sessions(ctx context.Context) iter.Seq2[session.Info, error] {
 	return rt.sessions.List(ctx)
+}
+
+// PruneSessions deletes this workspace's sessions that have been idle for
+// longer than age and owe nothing, and returns their ids.
+func (rt *Runtime) PruneSessions(ctx context.Context, age time.Duration) ([]string, error) {
+	return rt.sessions.Prune(ctx, age)
 }
 
 // Close pauses the running sessions, cancels the running calls, and waits for

@@ -1,20 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"strings"
+	"encoding/json"
+	"path"
 
 	"github.com/jinn/jinn/provider"
 	"github.com/jinn/jinn/tools"
-)
-
-// The codes with which a session closes a call that has no result of its own.
-const (
-	// NotRun is a call that certainly had no effect.
-	NotRun tools.Code = "not_run"
-	// OutcomeUnknown is a call that a crash interrupted. It may have had its effect.
-	OutcomeUnknown tools.Code = "outcome_unknown"
 )
 
 const (
@@ -26,22 +19,44 @@ const (
 
 // runCalls runs the next call of the batch.
 func (r *run) runCalls(ctx context.Context) error {
-	result := r.dispatch(tools.Restrict(ctx, tools.Policy{Untrusted: true}), r.state.unanswered()[0])
-	if result.Code == tools.ErrBlocked {
+	ctx = tools.Restrict(ctx, tools.Policy{Untrusted: true})
+	call := r.state.unanswered()[0]
+	var result tools.Result
+	switch decision := r.state.Decision; {
+	case decision == nil:
+		if result = r.dispatch(ctx, call, false); r.state.slot(call.ID).awaits() {
+			return r.awaitApproval(ctx, call)
+		}
+	case decision.Allow:
+		result = r.dispatch(ctx, call, true)
+	default:
+		result = tools.Failure(&tools.Error{Code: tools.ErrBlocked, Message: "denied by the user", Suggestion: "use a less-destructive way, or say what could not be done"})
+		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: result})
+	}
+	if result.Code == tools.ErrBlocked || result.Code == tools.ErrApprovalRequired {
 		r.skip("an earlier call of this batch was blocked", "deal with that first, then send this call again if it still makes sense")
 	}
 	return r.commit(ctx)
 }
 
-// dispatch runs one of the model's calls, and sees that it gets a result.
-func (r *run) dispatch(ctx context.Context, call provider.Call) tools.Result {
+// dispatch runs one of the model's calls, and sees that it gets a result
+// unless it has to wait for approval.
+func (r *run) dispatch(ctx context.Context, call provider.Call, approved bool) tools.Result {
 	s := &supervisor{run: r, owner: call.ID}
-	result, _ := r.tools.Call(tools.Supervise(ctx, s), tools.Request{Tool: call.Name, Args: call.Args})
-	if !s.started {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: result})
+	if ctx = tools.Supervise(ctx, s); approved {
+		ctx = tools.Approved(ctx)
 	}
+	result, _ := r.tools.Call(ctx, tools.Request{Tool: call.Name, Args: call.Args})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Once someone has been asked, only an Allow ends the wait without them.
+	if s.started || result.Code == tools.ErrApprovalRequired || r.state.pending() != nil {
+		return result
+	}
+	if ctx.Err() != nil {
+		result = notRun("the run stopped before this call started", "send it again if it is still needed")
+	}
+	r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: result})
 	return result
 }
 
@@ -52,8 +67,13 @@ func (r *run) skip(why, next string) {
 	}
 }
 
-func notRun(why, next string) tools.Result {
-	return tools.Failure(&tools.Error{Code: NotRun, Message: "not run: " + why, Suggestion: next})
+// fingerprint is the same for calls that do the same.
+func fingerprint(call *tools.Call) string {
+	var shell tools.RunShellArgs
+	if call.Tool == "run_shell" && json.Unmarshal(call.Args, &shell) == nil && !shell.DryRun {
+		return hash(call.Tool, shell.Command, path.Clean(shell.Cwd))[:32]
+	}
+	return hash(call.Tool, string(call.Args))[:32]
 }
 
 // supervisor journals one of the model's calls, and all that it nests.
@@ -66,8 +86,16 @@ type supervisor struct {
 func (s *supervisor) Begin(ctx context.Context, call *tools.Call) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := &ToolStarted{For: s.owner, Call: *call, Fingerprint: hash(call.Tool, string(call.Args))[:32]}
-	if len(call.Args) > maxLoggedArgs {
+	e := &ToolStarted{For: s.owner, Fingerprint: fingerprint(call)}
+	if doubt, ok := s.state.Doubts[e.Fingerprint]; ok {
+		if call.Key = doubt.Key; doubt.LookedAt == 0 || doubt.LookedAt == s.state.Steps {
+			return &tools.Error{
+				Code: tools.ErrBlocked, Message: "not_run: an identical call ended in outcome_unknown, and may already have had its effect",
+				Suggestion: "first look at the current state with a read-only call, and read its result",
+			}
+		}
+	}
+	if e.Call = *call; len(call.Args) > maxLoggedArgs {
 		e.Call.Args = nil
 	}
 	s.started = true
@@ -80,12 +108,19 @@ func (s *supervisor) End(ctx context.Context, call *tools.Call, result *tools.Re
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := &ToolFinished{For: s.owner, Tool: call.Tool, ID: call.ID, Nested: call.Parent != "", Result: *result}
+	if ctx.Err() != nil && !result.OK { // cut short, which for the model is like a crash
+		ctx, cancel := detach(ctx)
+		defer cancel()
+		if outcome, err := s.outcome(ctx, s.owner, *call); err == nil {
+			e.Result, e.Result.Text = outcome, cmp.Or(outcome.Text, result.Text)
+		}
+	}
 	limit := maxResultText
 	if e.Nested {
 		limit = 2 << 10 // the enclosing call's result has it
 	}
-	e.Result.Text, e.Result.Meta.PlanRun = clip(result.Text, limit), nil
-	e.Result.Meta.Diff = clip(result.Meta.Diff, 64<<10)
+	e.Result.Text, e.Result.Meta.PlanRun = clip(e.Result.Text, limit), nil
+	e.Result.Error, e.Result.Meta.Diff = clip(e.Result.Error, limit), clip(e.Result.Meta.Diff, 64<<10)
 	_ = s.commit(ctx, e) // a failure stays in s.broken, and stops the next effect
 }
 
@@ -94,45 +129,4 @@ func (s *supervisor) Seen(path string) (string, bool) {
 	defer s.mu.Unlock()
 	sum, ok := s.state.Seen[path]
 	return sum, ok
-}
-
-// recoverCalls gives a result to every call that the last run left without
-// one. It never runs a call again.
-func (r *run) recoverCalls(ctx context.Context) error {
-	for _, open := range slices.Backward(slices.Clone(r.state.Open)) { // a plan's operations first
-		result, err := r.outcome(ctx, open)
-		if err != nil {
-			return errorf(ErrStorage, "cannot recover the interrupted %s call: %w", open.Call.Tool, err)
-		}
-		r.record(&ToolFinished{For: open.For, Tool: open.Call.Tool, ID: open.Call.ID, Nested: open.Call.Parent != "", Result: result})
-	}
-	r.skip("the run stopped before this call started", "send it again if it is still needed")
-	return nil
-}
-
-func (r *run) outcome(ctx context.Context, open ToolStarted) (tools.Result, error) {
-	var done []string
-	if slot := r.state.slot(open.For); slot != nil && open.Call.Composite {
-		done = slot.Done
-	}
-	if open.Call.ReadOnly || open.Call.Composite && len(done) == 0 {
-		return notRun("the run stopped, and this call had no effect", "send it again if it is still needed"), nil
-	}
-	if open.Call.Composite {
-		return tools.Failure(&tools.Error{
-			Code: OutcomeUnknown, Suggestion: "look at the current state, then do only what is left",
-			Message: "the run stopped in the middle of this call. These of its operations had started, and no later one did:\n" + strings.Join(done, "\n"),
-		}), nil
-	}
-	result, known, err := r.tools.Outcome(ctx, open.Call)
-	switch {
-	case err != nil || result.OK:
-		return result, err
-	case known:
-		return notRun("the run stopped, and no file was changed", "send it again if it is still needed"), nil
-	}
-	return tools.Failure(&tools.Error{
-		Code: OutcomeUnknown, Message: "the run stopped while this call was under way; it may have had all, part or none of its effect",
-		Suggestion: "look at the current state before you decide whether to repeat it",
-	}), nil
 }

@@ -18,7 +18,7 @@ func (r *run) judge(ctx context.Context) error {
 	if len(failed) > 0 {
 		return r.nudge(ErrMissingEvidence, "the task is not done. "+strings.Join(failed, "\n"), "Do what is missing with the tools, then answer again.")
 	}
-	return r.commit(ctx, &Stopped{Status: Completed, Reason: ReasonCompleted, Text: claim.Text, Verified: len(r.state.Task.Checks) > 0})
+	return r.seal(ctx, &Stopped{Status: Completed, Reason: ReasonCompleted, Text: claim.Text, Verified: len(r.state.Task.Checks) > 0})
 }
 
 // nudge tells the model of a problem the first time, and stops the second.

@@ -18,6 +18,8 @@ type Event struct {
 	Time time.Time
 	// Data is a pointer to one of the event types below. Switch on its type.
 	Data Payload
+
+	follows int64 // the last logged event before a live one
 }
 
 // A Payload is the content of an Event.

@@ -34,6 +34,12 @@ func (f *feed) subscribe(session string) *reader {
 	return r
 }
 
+func (f *feed) unsubscribe(r *reader) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.readers, r)
+}
+
 func (f *feed) publish(e Event) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

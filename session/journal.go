@@ -148,6 +148,26 @@ func (j *journal) commit(ctx context.Context, events ...Payload) error {
 	return j.broken
 }
 
+// commitIfQuiet commits an event unless a new message is in the inbox.
+func (j *journal) commitIfQuiet(ctx context.Context, data Payload) (committed bool, _ error) {
+	if err := j.commit(ctx); err != nil {
+		return false, err
+	}
+	e, record, err := j.encode(data)
+	if err != nil {
+		return false, err
+	}
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	committed, err = j.lease.Seal(ctx, j.state.InboxSeen, record)
+	if j.broken = storeError(err); committed {
+		j.state.fold(e)
+		j.events, j.records = append(j.events, e), append(j.records, record)
+		j.written(ctx)
+	}
+	return committed, j.broken
+}
+
 func detach(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 }
@@ -185,7 +205,7 @@ func (j *journal) checkpoint(ctx context.Context) error {
 
 // announce sends a live event, which is not logged.
 func (j *journal) announce(data Payload) {
-	j.feed.publish(Event{Session: j.id, Time: time.Now().UTC(), Data: data})
+	j.feed.publish(Event{Session: j.id, Time: time.Now().UTC(), Data: data, follows: j.state.Seq})
 }
 
 // scrubText returns text as the log would hold it.

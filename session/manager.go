@@ -33,6 +33,12 @@ type Config struct {
 type Limits struct {
 	// Budget is for requests that set none.
 	Budget Budget
+	// ContextTokens is where the history is compacted. The default is the
+	// provider's context size, or 128,000 if it does not tell.
+	ContextTokens int
+	// Retries is how often a request that may succeed later is sent again to
+	// the same provider. The default is 3; negative means never.
+	Retries int
 }
 
 // A Manager makes and runs the sessions of one workspace. It is safe for
@@ -61,7 +67,7 @@ func NewManager(c Config) (*Manager, error) {
 		problem = "sessions need a dispatcher and a store"
 	case slices.Contains(c.Providers, nil):
 		problem = "a provider is nil"
-	case !c.Limits.Budget.valid():
+	case !c.Limits.Budget.valid() || c.Limits.ContextTokens < 0:
 		problem = "a session limit is negative"
 	}
 	if problem != "" {

@@ -3,6 +3,8 @@ package session
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jinn/jinn/tools"
@@ -34,6 +36,28 @@ func (t *task) terms() string {
 		return ""
 	}
 	return "\n\n" + runtimeNote("%s", strings.Join(terms, "\n"))
+}
+
+// restate replaces the start of a compacted history. The goal, its terms and
+// the evidence come from the state, so no summary can lose them.
+func (s *state) restate(summary string) string {
+	var b strings.Builder
+	section := func(heading string, items ...string) {
+		if len(items) > 0 {
+			fmt.Fprintf(&b, "\n\n%s\n%s", heading, strings.Join(items, "\n"))
+		}
+	}
+	b.WriteString(runtimeNote("Earlier messages were removed to save space."))
+	section("Summary of them:", summary)
+	var doubts []string
+	for _, fingerprint := range slices.Sorted(maps.Keys(s.Doubts)) {
+		doubts = append(doubts, s.Doubts[fingerprint].What)
+	}
+	section("Interrupted calls, which may have had their effect:", doubts...)
+	section("Earlier requests, not finished:", s.Task.Earlier...)
+	section("The current request:", s.Task.Text+s.Task.terms())
+	section("Later messages from the user:", s.Task.Steering...)
+	return b.String()
 }
 
 func carryOn(stop *Stopped) string {

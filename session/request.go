@@ -108,6 +108,8 @@ type Result struct {
 	// Usage and Steps count this run alone.
 	Usage provider.Usage `json:"usage"`
 	Steps int            `json:"steps"`
+	// Pending is the call that waits for [Session.Approve], if any.
+	Pending *ApprovalRequested `json:"pending,omitempty"`
 }
 
 // Refusal returns the Result of a request that err kept from running.
@@ -122,7 +124,7 @@ func (s *state) result(id string, stop *Stopped) (Result, error) {
 		OK: stop.Status == Completed, Stopped: stop.Status == Paused, Failed: stop.Status == Failed,
 		SessionID: id, Provider: s.Provider.Name, Model: s.Provider.Model,
 		GoalRevision: s.Goal.Revision, GoalStatus: stop.Status,
-		Text: stop.Text, Reason: stop.Reason, Verified: stop.Verified,
+		Text: stop.Text, Reason: stop.Reason, Verified: stop.Verified, Pending: s.pending(),
 	}
 	if r.OK {
 		return r, nil

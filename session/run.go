@@ -1,9 +1,11 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 
 	"github.com/jinn/jinn/provider"
 	"github.com/jinn/jinn/tools"
@@ -14,7 +16,7 @@ type run struct {
 	*journal
 	req    Request
 	budget Budget
-	model  provider.Info
+	link   link
 	steps  int
 	usage  provider.Usage
 }
@@ -27,7 +29,12 @@ func newRun(j *journal, req Request) *run {
 // error, the request has to run.
 func (j *journal) settled(ctx context.Context, req Request) (Result, error) {
 	past, repeated := j.state.Requests[req.ID]
-	switch {
+	idle, err := j.idle(ctx)
+	// New checks on a completed goal have not been met yet.
+	unchecked := slices.ContainsFunc(req.Require, func(c Check) bool { return !slices.Contains(j.state.Task.Checks, c.Requirement) })
+	switch idle = idle && (repeated || req.Text == "" && (!unchecked || j.state.Goal.Revision == 0)); {
+	case err != nil:
+		return Result{}, err
 	case repeated && req.Text != "" && past.Hash != hash(j.scrubText(req.Text)):
 		return Result{}, errorf(ErrInvalidRequest, "the request id %q was used for another text; give each request its own id", req.ID)
 	case repeated && past.End > 0:
@@ -39,9 +46,9 @@ func (j *journal) settled(ctx context.Context, req Request) (Result, error) {
 			then.Stop = &Stopped{Status: Paused, Reason: ErrSuperseded, Text: "a later request replaced this one"}
 		}
 		return then.result(j.id, then.Stop)
-	case req.Text == "" && j.state.Goal.Revision == 0:
+	case idle && j.state.Goal.Revision == 0:
 		return Result{}, errorf(ErrInvalidRequest, "the session has no goal yet; give the request a text")
-	case (repeated || req.Text == "") && j.state.Goal.Status == Completed:
+	case idle:
 		return j.state.result(j.id, j.state.Stop)
 	case len(j.providers) == 0:
 		return Result{}, errorf(ErrNoProvider, "a session needs a model provider")
@@ -79,7 +86,9 @@ func (r *run) stop(ctx context.Context, err error) error {
 			e = errorf(ErrInternal, "%w", err)
 		}
 	}
-	if failure, ok := errors.AsType[*Error](r.commit(ctx, stopFor(e))); ok {
+	if r.state.Goal.Status != Active { // the request was never taken, so the goal stands as it was
+		r.state.Stop = stopFor(e)
+	} else if failure, ok := errors.AsType[*Error](r.commit(ctx, stopFor(e))); ok {
 		// The log ends early, and the next run recovers from there.
 		e = failure
 		r.state.Stop = stopFor(e)
@@ -101,43 +110,70 @@ func (r *run) guarded(ctx context.Context) (err error) {
 	if err := r.begin(ctx); err != nil {
 		return err
 	}
-	return r.loop(tools.Restrict(ctx, tools.Policy{ReadOnly: r.state.Task.ReadOnly}))
+	return r.loop(ctx)
 }
 
 // begin closes what the last run left open, and takes the request.
 func (r *run) begin(ctx context.Context) error {
+	r.use(r.providers[0])
 	e := r.req.event()
 	if _, repeated := r.state.Requests[r.req.ID]; repeated {
 		e = &Requested{}
 	}
-	if err := r.recoverCalls(ctx); err != nil {
+	if r.state.Goal.Revision == 0 {
+		r.point(ctx)
+	}
+	if err := r.recoverCalls(ctx, e.Text == ""); err != nil {
 		return err
+	}
+	done := r.state.Goal.Revision == 0 || r.state.Goal.Status == Completed
+	if e.Text != "" || done {
+		// What was queued before a request is heard before it.
+		if err := r.readInbox(ctx, e.Text == ""); err != nil {
+			return err
+		}
+	}
+	if e.Text == "" && done {
+		if len(r.state.FollowUps) > 0 {
+			e.Text, e.FollowUp = r.state.FollowUps[0], true
+		} else if len(union(slices.Clone(r.state.Task.Checks), e.Checks...)) == len(r.state.Task.Checks) {
+			return r.commit(ctx) // only a late cancel had come
+		}
 	}
 	return r.commit(ctx, e)
 }
 
-// loop takes one step at a time, chosen from the state alone, until the goal
-// is completed or a step returns the reason to stop.
+// loop takes one step at a time, until the goal and its follow-ups are
+// completed or a step returns the reason to stop.
 func (r *run) loop(ctx context.Context) error {
-	for r.state.Goal.Status == Active {
-		var err error
-		switch {
-		case r.broken != nil:
-			err = r.broken
-		case ctx.Err() != nil:
-			err = ctx.Err()
-		case len(r.state.Batch) > 0:
-			err = r.runCalls(ctx)
-		case r.state.Proposal != nil:
-			err = r.judge(ctx)
-		default:
-			err = r.step(ctx)
+	for r.broken == nil && (r.state.Goal.Status == Active || len(r.state.FollowUps) > 0) {
+		if r.state.Goal.Status == Completed {
+			r.record(&Requested{Text: r.state.FollowUps[0], FollowUp: true})
 		}
-		if err != nil {
+		if err := cmp.Or(ctx.Err(), r.readInbox(ctx, false)); err != nil {
+			return err
+		}
+		if err := r.advance(tools.Restrict(ctx, tools.Policy{ReadOnly: r.state.Task.ReadOnly})); err != nil {
 			return err
 		}
 	}
+	if r.state.Stop == nil {
+		return cmp.Or[error](r.broken, errorf(ErrInvalidRequest, "the session has no goal yet; give the request a text"))
+	}
 	return r.broken
+}
+
+// advance chooses what to do from the state alone.
+func (r *run) advance(ctx context.Context) error {
+	switch s := r.state; {
+	case s.Task.Canceled:
+		return errorf(ErrCanceled, "the goal was cancelled through the inbox")
+	case len(s.Batch) > 0:
+		return r.runCalls(ctx)
+	case s.Proposal != nil:
+		return r.judge(ctx)
+	}
+	return r.step(ctx)
 }
 
 // step gets the model's next message, if the budget allows.
@@ -147,6 +183,9 @@ func (r *run) step(ctx context.Context) error {
 	}
 	if r.budget.Tokens > 0 && r.usage.Total() >= r.budget.Tokens {
 		return errorf(ErrMaxTokens, "the budget of %d tokens ran out", r.budget.Tokens)
+	}
+	if err := r.guardLoop(); err != nil {
+		return err
 	}
 	r.brief()
 	return r.ask(ctx)

@@ -86,6 +86,10 @@ type Report struct {
 	// Result is the last answer, or the explanation of the last stop.
 	Result   string `json:"result,omitempty"`
 	Verified bool   `json:"verified"`
+	// Pending is the call that waits for [Session.Approve], if any.
+	Pending *ApprovalRequested `json:"pending,omitempty"`
+	// Queued counts the messages that have not been acted on.
+	Queued int `json:"queued"`
 }
 
 // Report describes the session. It works while the session runs.
@@ -103,7 +107,9 @@ func (s *Session) Report(ctx context.Context) (Report, error) {
 	if st.Stop != nil {
 		r.Result, r.Verified = st.Stop.Text, st.Stop.Verified
 	}
-	return r, nil
+	waiting, err := s.m.store.Inbox(ctx, s.id, st.InboxSeen)
+	r.Pending, r.Queued = st.pending(), len(waiting)+len(st.FollowUps)
+	return r, storeError(err)
 }
 
 // Events yields the logged events numbered above after, up to the log's end.

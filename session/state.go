@@ -29,6 +29,12 @@ type state struct {
 	Usage    provider.Usage `json:"usage"`
 	Steps    int            `json:"steps"`
 
+	// Density is the size of the last request, as we and the provider count it.
+	Density struct {
+		Bytes  int `json:"bytes"`
+		Tokens int `json:"tokens"`
+	} `json:"density"`
+
 	System   string             `json:"system"`
 	Tools    []provider.Tool    `json:"tools"`
 	Messages []provider.Message `json:"messages"`
@@ -38,6 +44,14 @@ type state struct {
 	Batch []slot `json:"batch,omitempty"`
 	// Open are the calls that have started and not finished, outermost first.
 	Open []ToolStarted `json:"open,omitempty"`
+	// Approval is the call of the batch that needs consent, and Decision the answer.
+	Approval *ApprovalRequested `json:"approval,omitempty"`
+	Decision *ApprovalDecided   `json:"decision,omitempty"`
+	// Doubts are the calls whose outcome is unknown, by fingerprint.
+	Doubts map[string]doubt `json:"doubts,omitempty"`
+	// InboxSeen is the last message delivered. FollowUps wait for completion.
+	InboxSeen int64    `json:"inboxSeen,omitempty"`
+	FollowUps []string `json:"followUps,omitempty"`
 	// Proposal is a claim of completion that has not been judged yet.
 	Proposal *proposal `json:"proposal,omitempty"`
 	// Seen has the checksum of each file as the model last knew it.
@@ -45,13 +59,22 @@ type state struct {
 }
 
 type task struct {
-	Text           string          `json:"text"`
+	Text string `json:"text"`
+	// Earlier are the unfinished requests that this one continues, and Steering
+	// the messages that have come since.
+	Earlier  []string `json:"earlier,omitempty"`
+	Steering []string `json:"steering,omitempty"`
+	Canceled bool     `json:"canceled,omitempty"`
+
 	Checks         []Requirement   `json:"checks,omitempty"`
 	ReadOnly       bool            `json:"readOnly,omitempty"`
 	AllowTestEdits bool            `json:"allowTestEdits,omitempty"`
 	AnswerSchema   json.RawMessage `json:"answerSchema,omitempty"`
 	// Nudges counts the second chances given since the last stop.
 	Nudges map[Reason]int `json:"nudges,omitempty"`
+	// Recent and Malformed are what the loop guard knows of the last steps.
+	Recent    []string `json:"recent,omitempty"`
+	Malformed int      `json:"malformed,omitempty"`
 }
 
 type pastRequest struct {
@@ -65,7 +88,14 @@ type slot struct {
 	Result *provider.Message `json:"result,omitempty"`
 	// Done lists the nested operations that have had effects.
 	Done []string `json:"done,omitempty"`
+	// These are for the loop guard.
+	Digest    string `json:"digest,omitempty"`
+	Waited    bool   `json:"waited,omitempty"`
+	Malformed bool   `json:"malformed,omitempty"`
 }
+
+// awaits reports whether the call is still in the batch with no result.
+func (b *slot) awaits() bool { return b != nil && b.Result == nil }
 
 type proposal struct {
 	Text      string `json:"text"`
@@ -138,9 +168,10 @@ func (e *Requested) apply(s *state, at time.Time) {
 		s.noteRequest(e)
 		s.Goal.revise(e.Text, at)
 		if s.Task = (task{Text: e.Text}); s.Goal.Status != Completed && !e.Withdraw {
-			s.Task.Checks = before.Checks
+			s.Task.Checks, s.Task.Earlier = before.Checks, before.unfinished()
 		}
 		if e.FollowUp {
+			s.FollowUps = s.FollowUps[min(1, len(s.FollowUps)):]
 			s.Task.ReadOnly, s.Task.AllowTestEdits = before.ReadOnly, before.AllowTestEdits
 		}
 	}
@@ -153,10 +184,24 @@ func (e *Requested) apply(s *state, at time.Time) {
 	if e.Text != "" {
 		s.say(e.Text+t.terms(), e.Images...)
 	} else if n := len(s.Messages); s.Proposal == nil && len(s.Batch) == 0 && n > 0 && s.Messages[n-1].Role == provider.RoleAssistant {
-		s.say(carryOn(s.Stop))
+		if s.Goal.Status == Completed { // its answer is judged again, by the new checks
+			s.Proposal = &proposal{Text: s.Stop.Text}
+		} else {
+			s.say(carryOn(s.Stop))
+		}
 	}
 	s.Stop = nil
 	s.Goal.move(Active, reason, at)
+}
+
+// unfinished returns the task's texts for its successor: the first, which
+// usually says what the work is, and the last few.
+func (t *task) unfinished() []string {
+	texts := slices.DeleteFunc(slices.Concat(t.Earlier, []string{t.Text}, t.Steering), func(text string) bool { return text == "" })
+	if len(texts) > 8 {
+		texts = slices.Delete(texts, 1, len(texts)-7)
+	}
+	return texts
 }
 
 func (s *state) noteRequest(e *Requested) {
@@ -182,9 +227,10 @@ func (e *Briefed) apply(s *state, _ time.Time) {
 func (e *ModelReplied) apply(s *state, _ time.Time) {
 	s.Provider, s.Usage = e.Provider, s.Usage.Add(e.Usage)
 	s.Steps++
+	s.Density.Bytes, s.Density.Tokens = s.preamble()+sizeOf(s.Messages...), e.Usage.Prompt()
 	s.Messages = append(s.Messages, e.Message)
 	for _, call := range e.Message.Calls {
-		s.Batch = append(s.Batch, slot{Call: call})
+		s.Batch = append(s.Batch, slot{Call: call, Malformed: e.Truncated})
 	}
 	if len(s.Batch) == 0 {
 		s.Proposal = &proposal{Text: e.Message.Text, Truncated: e.Truncated}
@@ -194,7 +240,7 @@ func (e *ModelReplied) apply(s *state, _ time.Time) {
 func (e *ModelFailed) apply(s *state, _ time.Time) { s.Provider = e.Provider }
 
 func (e *ToolStarted) apply(s *state, _ time.Time) {
-	s.Open = append(s.Open, *e)
+	s.Open, s.Approval, s.Decision = append(s.Open, *e), nil, nil
 	s.Goal.extendPlan(e.Fingerprint)
 }
 
@@ -203,20 +249,23 @@ func (e *ToolFinished) apply(s *state, _ time.Time) {
 	if i := slices.IndexFunc(s.Open, func(o ToolStarted) bool { return o.Call.ID == e.ID }); i >= 0 {
 		started = s.Open[i]
 		s.Open = slices.Delete(s.Open, i, i+1)
+		s.noteDoubt(started, e.Result)
 	}
+	s.Approval, s.Decision = nil, nil
 	s.noteSeen(e)
 	slot := s.slot(e.For)
 	if slot == nil {
 		return
 	}
 	if e.Nested {
-		if !started.Call.ReadOnly && !started.Call.Composite {
+		if !started.Call.ReadOnly && !started.Call.Composite && e.Result.Code != NotRun {
 			slot.Done = append(slot.Done, describeOp(started.Call, e.Result))
 		}
 		return
 	}
 	slot.Result = toolMessage(e.For, e.Result)
-	if len(s.unanswered()) == 0 {
+	if slot.noteResult(e.Result); len(s.unanswered()) == 0 {
+		s.Task.noteRepeat(s.Batch)
 		for _, slot := range s.Batch {
 			s.Messages = append(s.Messages, *slot.Result)
 		}
@@ -248,7 +297,8 @@ func (e *Nudged) apply(s *state, _ time.Time) {
 }
 
 func (e *Stopped) apply(s *state, at time.Time) {
-	s.Stop, s.Task.Nudges = e, nil
+	s.Stop = e
+	s.Task.Nudges, s.Task.Recent, s.Task.Malformed, s.Task.Canceled = nil, nil, 0, false
 	if e.Reason != ErrInterrupted && e.Reason != ErrMaxTime { // those leave the claim to be judged
 		s.Proposal = nil
 	}

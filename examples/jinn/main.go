@@ -23,7 +23,9 @@ const usage = `usage:
   jinn                              answer {"tool":…,"args":…} requests from stdin
   jinn run [flags] [TEXT]           start a session
   jinn resume ID [flags] [TEXT]     continue one
-  jinn sessions list|show|repair [ID] [--json]
+  jinn queue ID TEXT [--after-finish], jinn queue ID --cancel
+  jinn approve ID [--deny]
+  jinn sessions list|prune [--json], jinn sessions show|repair|delete ID [--json]
 Run "jinn run -h" for the flags.`
 
 // cli is one invocation.
@@ -65,6 +67,10 @@ func (c *cli) dispatch(ctx context.Context, args []string) error {
 	switch command, args := args[0], args[1:]; command {
 	case "run", "resume":
 		return c.run(ctx, command, args)
+	case "queue":
+		return c.queue(ctx, args)
+	case "approve":
+		return c.approve(ctx, args)
 	case "sessions":
 		return c.sessions(ctx, args)
 	case "help", "-h", "--help":

@@ -40,6 +40,9 @@ func (c *cli) parseJob(command string, args []string) (job, error) {
 	flags.Func("expect-file", "a `path` that must exist; repeatable", require(session.FileExists))
 	flags.BoolVar(&req.ReadOnly, "read-only", false, "let the model change nothing")
 	network := flags.Bool("allow-network", false, "let commands use the network")
+	approve := flags.String("approve", "deny", "the `answer` to a model's dangerous calls: deny, ask or all")
+	flags.IntVar(&req.Budget.Tokens, "max-tokens", 0, "pause after this many tokens")
+	flags.DurationVar(&req.Budget.Time, "max-time", 0, "pause after this long")
 	flags.IntVar(&req.Budget.Steps, "max-steps", 100, "pause after this many model replies")
 	words, err := parse(flags, args)
 	if err != nil {
@@ -55,17 +58,21 @@ func (c *cli) parseJob(command string, args []string) (job, error) {
 		}
 		req.Text += "\n" + string(text)
 	}
+	decision, known := map[string]tools.Decision{"deny": tools.Deny, "ask": tools.Ask, "all": tools.Allow}[*approve]
 	switch req.Text = strings.TrimSpace(req.Text); {
 	case j.resume && j.id == "":
 		return j, errors.New("resume needs a session id; see jinn sessions list")
 	case !j.resume && req.Text == "":
 		return j, errors.New("run needs a text, as an argument or with --stdin")
+	case !known:
+		return j, errors.New("--approve takes deny, ask or all")
 	case req.Budget.Steps < 1:
 		return j, errors.New("--max-steps must be at least 1")
 	case !j.resume && len(chain) == 0:
 		return j, &session.Error{Reason: session.ErrNoProvider, Message: "run needs --provider, such as --provider local,url=http://127.0.0.1:8080/v1"}
 	}
-	j.options = append(chain.Options(), jinn.WithSandbox(tools.Sandbox{Network: *network}))
+	j.options = append(chain.Options(), jinn.WithSandbox(tools.Sandbox{Network: *network}),
+		jinn.WithApprover(func(context.Context, tools.Call) tools.Decision { return decision }))
 	return j, nil
 }
 
@@ -110,6 +117,9 @@ func (c *cli) execute(ctx context.Context, j job) (session.Result, error) {
 	}
 	if err != nil {
 		return session.Refusal(j.id, err), err
+	}
+	if !c.json {
+		go c.compose(ctx, s)
 	}
 	return s.Resume(ctx, j.request)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -13,29 +15,38 @@ import (
 )
 
 func (c *cli) sessions(ctx context.Context, args []string) error {
-	words, err := parse(c.flags("sessions"), args)
+	flags := c.flags("sessions")
+	age := flags.Duration("older-than", 30*24*time.Hour, "how long a session must be idle to be pruned")
+	words, err := parse(flags, args)
 	if err != nil {
 		return err
+	}
+	if len(words) == 2 && slices.Contains([]string{"show", "repair", "delete"}, words[0]) {
+		return withSession(ctx, words[1], func(s *session.Session) error {
+			switch words[0] {
+			case "delete":
+				return c.acknowledge(s.ID(), "deleted", s.Delete(ctx))
+			case "repair":
+				if err := s.Repair(ctx); err != nil {
+					return err
+				}
+			}
+			return c.show(ctx, s)
+		})
 	}
 	rt, err := open()
 	if err != nil {
 		return err
 	}
 	defer rt.Close()
-	if len(words) == 0 || len(words) == 1 && words[0] == "list" {
+	switch strings.Join(words, " ") {
+	case "", "list":
 		return c.list(ctx, rt)
+	case "prune":
+		deleted, err := rt.PruneSessions(ctx, *age)
+		return c.acknowledge("", fmt.Sprintf("deleted %d sessions", len(deleted)), err)
 	}
-	if len(words) != 2 || words[0] != "show" && words[0] != "repair" {
-		return errors.New("use sessions list, sessions show ID or sessions repair ID")
-	}
-	s, err := rt.Session(ctx, words[1])
-	if err == nil && words[0] == "repair" {
-		err = s.Repair(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	return c.show(ctx, s)
+	return errors.New("use sessions list or prune, or sessions show, repair or delete with an ID")
 }
 
 func (c *cli) list(ctx context.Context, rt *jinn.Runtime) error {

@@ -35,6 +35,10 @@ func Progress(w io.Writer) func(session.Event) {
 			show("runtime check: %s: %t", e.Check, e.Passed)
 		case *session.Nudged:
 			show("%s", excerpt(e.Text, 6))
+		case *session.Delivered:
+			show("from the inbox: %.160s", e.Text)
+		case *session.Compacted:
+			show("compacted the history (%s)", e.Cause)
 		case *session.ModelFailed:
 			show("%s failed: %s: %s", e.Provider.Name, e.Category, e.Message)
 		}

@@ -95,7 +95,7 @@ func (w *walker) dir(rel string, rules *ignores, depth int) error {
 	rules = w.load(rules, prefix, prefix+".gitignore")
 	for _, child := range children {
 		e := Entry{Path: path.Join(rel, child.Name()), Type: child.Type()}
-		if child.Name() == ".git" || w.ws.Sensitive(e.Path) {
+		if child.Name() == ".git" || e.Path == ".jinn" || w.ws.Sensitive(e.Path) {
 			continue
 		}
 		skip := !slices.Contains(w.Named, child.Name()) && (child.IsDir() && slices.Contains(generated, child.Name()) || rules.match(e.Path, child.IsDir()))
