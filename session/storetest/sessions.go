@@ -91,7 +91,8 @@ func list(f *fixture) {
 	if got.Created, got.Updated = got.Created.UTC(), got.Updated.UTC(); got != want {
 		f.Errorf("List: got %+v, want %+v", got, want)
 	}
-	for range f.b.List(f.Context(), workspace) {
+	for _, err := range f.b.List(f.Context(), workspace) {
+		f.ok(err)
 		break // an iterator that goes on panics
 	}
 }
@@ -127,7 +128,7 @@ func acquire(f *fixture) {
 	lease, err := f.a.Acquire(ctx, id)
 	cancel()
 	f.ok(err)
-	defer lease.Release()
+	f.Cleanup(func() { _ = lease.Release() })
 	f.ok(lease.Append(f.Context(), record(1)))
 	for _, store := range []session.Store{f.a, f.b} {
 		ctx, cancel := context.WithTimeout(f.Context(), 10*time.Second)

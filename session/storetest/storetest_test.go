@@ -71,7 +71,10 @@ func (b broken) List(ctx context.Context, workspace string) iter.Seq2[session.In
 
 func (b broken) Read(ctx context.Context, id string, after int64) iter.Seq2[session.Record, error] {
 	if b.fault == "scans" {
-		for range b.Store.Read(ctx, id, 0) {
+		for _, err := range b.Store.Read(ctx, id, 0) {
+			if err != nil {
+				break
+			}
 		}
 	}
 	return b.Store.Read(ctx, id, after)
