@@ -24,9 +24,9 @@ type Store interface {
 	// List yields a workspace's sessions, the last updated first.
 	List(ctx context.Context, workspace string) iter.Seq2[Info, error]
 
-	// Acquire makes the caller the session's only writer, or fails at once
+	// Acquire makes the caller the session's only writer, or fails promptly
 	// with [ErrBusy]. The lease ends when its process does. ctx bounds the
-	// call, not the lease.
+	// call, not the lease. A damaged log can be leased, but only to delete it.
 	Acquire(ctx context.Context, id string) (Lease, error)
 	// Snapshot returns the last checkpoint, or a zero Record if there is none.
 	Snapshot(ctx context.Context, id string) (Record, error)

@@ -126,7 +126,7 @@ func TestAMissingFileIsDamage(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	ok(t, os.Remove(f.path(eventsFile)))
 	wantErr(t, errOf(f.count(0)), session.ErrCorrupt)
-	wantErr(t, errOf(f.Acquire(ctx, "s")), session.ErrCorrupt)
+	wantErr(t, f.tryAppend(), session.ErrCorrupt)
 	ok(t, os.Remove(f.path(inboxFile)))
 	wantErr(t, errOf(f.Inbox(ctx, "s", 0)), session.ErrCorrupt)
 	wantErr(t, f.Enqueue(ctx, "s", record(1).Data), session.ErrCorrupt)
@@ -217,4 +217,11 @@ func TestListFinishesAnInterruptedDelete(t *testing.T) {
 	ok(t, os.Rename(f.path(""), trash))
 	f.wantList("/w", nil)
 	wantErr(t, errOf(os.Stat(trash)), os.ErrNotExist)
+}
+
+// tryAppend returns what appending under a new lease fails with.
+func (f *fixture) tryAppend() error {
+	lease := f.lease()
+	defer func() { ok(f.t, lease.Release()) }()
+	return lease.Append(f.t.Context(), record(1))
 }

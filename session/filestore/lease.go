@@ -1,12 +1,14 @@
 package filestore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
@@ -17,6 +19,8 @@ import (
 // trashPrefix starts the name of a folder that is being deleted.
 const trashPrefix = ".old-"
 
+const lockPatience = 250 * time.Millisecond
+
 // lease is a kernel lock, which ends with its process however that dies.
 type lease struct {
 	store     *Store
@@ -24,7 +28,8 @@ type lease struct {
 	lock      *flock.Flock
 	events    *logFile // nil once released
 	discarded int64
-	saved     bool // it has written a snapshot
+	damage    error // why the log cannot be written
+	saved     bool  // it has written a snapshot
 }
 
 // Acquire implements session.Store.
@@ -34,10 +39,14 @@ func (s *Store) Acquire(ctx context.Context, id string) (session.Lease, error) {
 		return nil, err
 	}
 	l := &lease{store: s, info: info, lock: flock.New(filepath.Join(info.Location, runLock))}
-	if locked, err := l.lock.TryLock(); err != nil {
-		return nil, lost(info.Location, err)
-	} else if !locked {
+	// A killed runner's lock lives on in a child that it had just forked, until
+	// that child starts its program.
+	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockPatience)
+	defer cancel()
+	if _, err := l.lock.TryLockContext(brief, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("%w: %s is being run", session.ErrBusy, id)
+	} else if err != nil {
+		return nil, lost(info.Location, err)
 	}
 	if err := l.open(ctx); err != nil {
 		return nil, errors.Join(err, l.Release())
@@ -52,12 +61,13 @@ func (l *lease) open(ctx context.Context) (err error) {
 		return err
 	}
 	if l.events, err = openLog(l.path(eventsFile), os.O_RDWR); err != nil {
-		return lost(l.info.Location, err)
+		err = lost(l.info.Location, err)
+	} else if err = l.held(); err == nil {
+		l.discarded, err = l.events.mend()
 	}
-	if err := l.held(); err != nil {
-		return err
+	if errors.Is(err, session.ErrCorrupt) {
+		l.damage, err = err, nil
 	}
-	l.discarded, err = l.events.mend()
 	return err
 }
 
@@ -76,11 +86,18 @@ func (l *lease) path(name string) string { return filepath.Join(l.info.Location,
 // held fails if the lock's file was removed, since another runner can then lock
 // a new one, or if the log's was, since nobody would read what is added to it.
 func (l *lease) held() error {
-	if l.events == nil || !isAt(l.lock, l.path(runLock)) {
-		return fmt.Errorf("%w: the lease on %s has ended", session.ErrBusy, l.info.ID)
+	if err := cmp.Or(l.locked(), l.damage); err != nil {
+		return err
 	}
 	if !isAt(l.events, l.path(eventsFile)) {
 		return fmt.Errorf("%w: %s was removed or replaced during the run", session.ErrCorrupt, l.path(eventsFile))
+	}
+	return nil
+}
+
+func (l *lease) locked() error {
+	if !l.lock.Locked() || !isAt(l.lock, l.path(runLock)) {
+		return fmt.Errorf("%w: the lease on %s has ended", session.ErrBusy, l.info.ID)
 	}
 	return nil
 }
@@ -135,7 +152,7 @@ func (l *lease) Checkpoint(ctx context.Context, snapshot session.Record, info se
 }
 
 func (l *lease) Delete(ctx context.Context) error {
-	if err := l.held(); err != nil {
+	if err := l.locked(); err != nil {
 		return err
 	}
 	// Windows cannot move a folder with open files; elsewhere the lock stays.

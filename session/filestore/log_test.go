@@ -49,7 +49,7 @@ func TestDamageIsReportedAndLeftAlone(t *testing.T) {
 	for _, log := range logs {
 		f.put(eventsFile, log)
 		f.put(inboxFile, log)
-		for _, err := range []error{errOf(f.count(0)), errOf(f.Acquire(t.Context(), "s")), errOf(f.Inbox(t.Context(), "s", 0)), f.Enqueue(t.Context(), "s", []byte("1"))} {
+		for _, err := range []error{errOf(f.count(0)), f.tryAppend(), errOf(f.Inbox(t.Context(), "s", 0)), f.Enqueue(t.Context(), "s", []byte("1"))} {
 			if !errors.Is(err, session.ErrCorrupt) {
 				t.Fatalf("got %v for %q", err, log)
 			}
