@@ -231,12 +231,8 @@ func (r *reply) response(origin provider.Info) (*provider.Response, error) {
 		}
 		m.Calls = append(m.Calls, call)
 	}
-	switch {
-	case res.Truncated || len(m.Calls) > 0:
-	case r.finish == "tool_calls":
+	if r.finish == "tool_calls" && len(m.Calls) == 0 {
 		return nil, wire.Errorf(provider.Unavailable, "the reply announced tool calls but holds none")
-	case strings.TrimSpace(m.Text) == "":
-		return nil, wire.Errorf(provider.Unavailable, "the model gave an empty reply")
 	}
 	return res, nil
 }

@@ -50,6 +50,8 @@ func replyCases() []replyCase {
 			stream: says("a") + ends("stop") + event(`{"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":70}}}`) + done},
 		{name: "usage on the finish chunk", text: "a", usage: provider.Usage{InputTokens: 36, CacheReadTokens: 64, OutputTokens: 5},
 			stream: says("a") + event(`{"error":null,"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_cache_hit_tokens":64}}`) + done},
+		{name: "an empty reply", stream: ends("stop") + done},
+		{name: "a blank reply", text: " ", stream: says(" ") + ends("stop") + done},
 		{name: "cut after the finish reason", text: "a", stream: says("a") + ends("stop") + `data: {"choi`},
 		{name: "a server that does not stream", text: "a",
 			stream: "\n\n{\n\"choices\":[{\"message\":{\"content\":\"a\"},\n\n\"finish_reason\":\"stop\"}]}\n"},
@@ -82,9 +84,6 @@ func checkSound(t *testing.T, res *provider.Response, streamed string) {
 	if m.Role != provider.RoleAssistant || m.Text != streamed || min(u.InputTokens, u.CacheReadTokens, u.OutputTokens) < 0 {
 		t.Errorf("unsound response %+v after streaming %q", res, streamed)
 	}
-	if m.Text == "" && len(m.Calls) == 0 && !res.Truncated {
-		t.Error("an empty reply succeeded")
-	}
 	taken := map[string]bool{"": true}
 	for _, call := range m.Calls {
 		if taken[call.ID] || call.Name == "" || call.Args == "" {
@@ -104,7 +103,6 @@ func TestFailedStreams(t *testing.T) {
 		{"", provider.Unavailable, "before the reply was finished"},
 		{call + done, provider.Unavailable, "before the reply was finished"},
 		{call + event("{oops") + ends("stop"), provider.Unavailable, "malformed"},
-		{says(" ") + ends("stop") + done, provider.Unavailable, "empty"},
 		{says("a") + ends("tool_calls"), provider.Unavailable, "holds none"},
 		{calls(`{"id":"1"}`) + ends("tool_calls"), provider.Unavailable, "no name"},
 		{call + ends("content_filter"), provider.ContentFilter, "filter"},

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/provider/internal/wiretest"
 )
 
 func calling(ids ...string) provider.Message {
@@ -25,7 +26,7 @@ func result(id, text string) provider.Message {
 	return provider.Message{Role: provider.RoleTool, CallID: id, Text: text}
 }
 
-func transcript(req *sent) string {
+func transcript(req *wiretest.ChatRequest) string {
 	var lines []string
 	for _, m := range req.Messages[1:] {
 		lines = append(lines, fmt.Sprintf("%s %v", m.Role, m.Content))
@@ -70,12 +71,12 @@ func TestAnyHistoryIsAccepted(t *testing.T) {
 			req.Messages = append(req.Messages, m)
 		}
 		before := fmt.Sprint(req)
-		body, err := c.encode(req, &server{model: "m", blind: rng.IntN(2) == 0})
+		body, err := c.encode(req, &server{model: deepSeekModel, blind: rng.IntN(2) == 0})
 		if err != nil {
 			wantFailure(t, err, provider.BadRequest, "no message")
 			continue
 		}
-		if _, err := parseStrictly(body.json, true); err != nil || fmt.Sprint(req) != before {
+		if _, err := wiretest.ParseChat(body.json); err != nil || fmt.Sprint(req) != before {
 			t.Fatalf("%v\nbefore %s\nafter  %v\n%s", err, before, req, body.json)
 		}
 	}

@@ -1,137 +1,40 @@
 package chat
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/provider/internal/wiretest"
 )
 
 const testKey = "sk-made-up-0123456789"
 
-// A sent is a request as a service reads it. Unknown fields are refused.
-type sent struct {
-	Model         string `json:"model"`
-	Stream        bool   `json:"stream"`
-	StreamOptions struct {
-		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
-	MaxTokens       int                    `json:"max_tokens,omitempty"`
-	ReasoningEffort string                 `json:"reasoning_effort,omitempty"`
-	Thinking        *struct{ Type string } `json:"thinking,omitempty"`
-	Tools           []struct {
-		Type     string
-		Function struct {
-			Name, Description string
-			Parameters        map[string]any
-		}
-	} `json:"tools,omitempty"`
-	Messages []sentMessage `json:"messages"`
-}
-
-type sentMessage struct {
-	Role             string `json:"role"`
-	Content          any    `json:"content"`
-	ReasoningContent string `json:"reasoning_content,omitempty"`
-	Reasoning        string `json:"reasoning,omitempty"`
-	ToolCallID       string `json:"tool_call_id,omitempty"`
-	ToolCalls        []struct {
-		ID, Type string
-		Function struct{ Name, Arguments string }
-	} `json:"tool_calls,omitempty"`
-}
-
-var callID = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
-
-// parseStrictly applies the strictest rule of any documented server.
-func parseStrictly(body []byte, deepSeek bool) (*sent, error) {
-	var req sent
-	dec := json.NewDecoder(bytes.NewReader(body))
-	dec.DisallowUnknownFields()
-	if err := dec.Decode(&req); err != nil {
-		return nil, err
-	}
-	if !utf8.Valid(body) || !json.Valid(body) || req.Model == "" || !req.Stream || !req.StreamOptions.IncludeUsage {
-		return nil, errors.New("want UTF-8 JSON with a model, streaming and usage")
-	}
-	for _, tool := range req.Tools {
-		if tool.Type != "function" || tool.Function.Name == "" || tool.Function.Parameters["type"] != "object" {
-			return nil, errors.New("malformed tool")
-		}
-	}
-	var open, used []string
-	last := ""
-	for i, m := range req.Messages {
-		_, isText := m.Content.(string)
-		rule := ""
-		switch {
-		case m.Role == "system" && i > 0:
-			rule = "System message must be at the beginning"
-		case !isText && (m.Role != "user" || m.Content == nil):
-			rule = "content must be a string"
-		case m.Content == "" && len(m.ToolCalls) == 0:
-			rule = "empty message"
-		case m.Role == "tool" && !slices.Contains(open, m.ToolCallID):
-			rule = "result without a call"
-		case m.Role != "tool" && len(open) > 0:
-			rule = "insufficient tool messages"
-		case m.Role != "tool" && m.Role == last, m.Role == "assistant" && (last == "" || last == "system"):
-			rule = "roles must alternate"
-		case m.Role == "assistant" && deepSeek && len(req.Tools) > 0 && m.ReasoningContent == "":
-			rule = "reasoning_content must be passed back to the API"
-		}
-		open = slices.DeleteFunc(open, func(id string) bool { return id == m.ToolCallID })
-		for _, call := range m.ToolCalls {
-			var args map[string]any
-			if json.Unmarshal([]byte(call.Function.Arguments), &args) != nil || args == nil {
-				rule = "arguments must be an object"
-			}
-			if call.Type != "function" || !callID.MatchString(call.ID) || slices.Contains(used, call.ID) {
-				rule = "bad or repeated call id"
-			}
-			open, used = append(open, call.ID), append(used, call.ID)
-		}
-		if rule != "" {
-			return nil, fmt.Errorf("message %d: %s", i, rule)
-		}
-		last = m.Role
-	}
-	if len(open) > 0 || last != "user" && last != "tool" {
-		return nil, errors.New("the history must end with the user or with every result")
-	}
-	return &req, nil
-}
-
-// A service is a strict Chat Completions server on loopback.
+// A service is a loopback server whose answers a test writes byte by byte.
 type service struct {
 	*http.ServeMux
 	url   string
 	conns atomic.Int32
 
 	mu       sync.Mutex
-	requests []*sent
+	requests []*wiretest.ChatRequest
 }
 
-// serve starts a service that gives valid requests to answer. It takes the
-// model "deepseek-flash" to mean DeepSeek's rules.
+// serve starts a service that gives valid requests to answer.
 func serve(t *testing.T, answer http.HandlerFunc) *service {
 	s := &service{ServeMux: http.NewServeMux()}
 	s.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		req, err := parseStrictly(body, bytes.Contains(body, []byte(deepSeekModel)))
+		req, err := wiretest.ParseChat(body)
 		if err != nil || r.Header.Get("Content-Type") != "application/json" || r.Header.Get("Authorization") != "Bearer "+testKey {
 			t.Errorf("the service refuses the request: %v\n%v\n%.2000s", err, r.Header, body)
 			w.WriteHeader(http.StatusBadRequest)
@@ -154,13 +57,13 @@ func serve(t *testing.T, answer http.HandlerFunc) *service {
 	return s
 }
 
-func (s *service) seen() []*sent {
+func (s *service) seen() []*wiretest.ChatRequest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.requests)
 }
 
-func (s *service) last() *sent { return s.seen()[len(s.seen())-1] }
+func (s *service) last() *wiretest.ChatRequest { return s.seen()[len(s.seen())-1] }
 
 func (s *service) client(t *testing.T, open func(Config) (*Client, error), cfg Config) *Client {
 	t.Helper()
