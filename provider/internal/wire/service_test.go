@@ -186,7 +186,7 @@ func TestServiceFailures(t *testing.T) {
 		}
 		p, _ := h.dial(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			for r.Context().Err() == nil {
-				io.WriteString(w, "data: {\"type\":\"ping\"}\n\n")
+				_, _ = io.WriteString(w, "data: {\"type\":\"ping\"}\n\n")
 				w.(http.Flusher).Flush()
 				time.Sleep(5 * time.Millisecond)
 			}
