@@ -2,7 +2,9 @@ package agentcli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +17,7 @@ import (
 // that the installed version does not know.
 const codexFeatures = `shell_tool unified_exec shell_snapshot view_image image_generation sleep_tool
 	multi_agent apps plugins remote_plugin hooks memories goals tool_suggest browser_use computer_use
-	code_mode js_repl skill_mcp_dependency_install workspace_dependencies daemon_auto_start
+	code_mode code_mode_host js_repl skill_mcp_dependency_install workspace_dependencies daemon_auto_start
 	unbounded_connection_retries`
 
 func prepareCodex(cfg Config, p prompt, aside string) (invocation, error) {
@@ -36,10 +38,19 @@ func prepareCodex(cfg Config, p prompt, aside string) (invocation, error) {
 	set("model_instructions_file="+toml(system), `approval_policy="never"`, `web_search="disabled"`,
 		"project_doc_max_bytes=0", "project_root_markers=[]", `history.persistence="none"`, "analytics.enabled=false",
 		"skills.include_instructions=false", "skills.bundled.enabled=false", "agents.enabled=false",
+		"tools.experimental_request_user_input.enabled=false", "tools.update_plan.enabled=false",
+		"cloud.skills.enabled=false", "skills.config="+skillsOff(cfg.Env),
 		// These would tell the model that the workspace is empty and read-only.
 		"include_environment_context=false", "include_permissions_instructions=false")
 	for feature := range strings.FieldsSeq(codexFeatures) {
 		set("features." + feature + "=false")
+	}
+	// A folder of its own, since no setting turns off the AGENTS.md in the user's.
+	inv.env = append(inv.env, "CODEX_HOME="+aside)
+	if cfg.URL == "" && cfg.APIKey == "" {
+		if err := lendLogin(cfg.Env, aside); err != nil {
+			return inv, err
+		}
 	}
 	if cfg.URL != "" {
 		const own = "model_providers.jinn."
@@ -62,6 +73,46 @@ func prepareCodex(cfg Config, p prompt, aside string) (invocation, error) {
 	}
 	inv.args = append(inv.args, "--", "-")
 	return inv, nil
+}
+
+func home(env []string) string { return cmp.Or(lookup(env, "HOME"), lookup(env, "USERPROFILE")) }
+
+// lendLogin links to the user's login, if there is one. Codex rewrites that
+// file in place, so a renewed token is kept, as it would not be in a copy.
+func lendLogin(env []string, aside string) error {
+	dir := lookup(env, "CODEX_HOME")
+	if dir == "" && home(env) == "" {
+		return nil
+	}
+	login, err := filepath.Abs(filepath.Join(cmp.Or(dir, filepath.Join(home(env), ".codex")), "auth.json"))
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(login); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	link := filepath.Join(aside, "auth.json")
+	if os.Symlink(login, link) == nil {
+		return nil
+	}
+	return os.Link(login, link) // on Windows, only some may make symbolic links
+}
+
+// skillsOff turns off each of the user's skills, which "$name" anywhere in the
+// history would load. Codex has no switch for all of them.
+func skillsOff(env []string) string {
+	const depth = 6
+	var off []string
+	if home(env) != "" {
+		root := filepath.Join(home(env), ".agents", "skills")
+		for n := range depth + 1 {
+			found, _ := fs.Glob(os.DirFS(root), strings.Repeat("*/", n)+"SKILL.md") // the pattern is valid
+			for _, path := range found {
+				off = append(off, "{enabled=false,path="+toml(filepath.Join(root, path))+"}")
+			}
+		}
+	}
+	return "[" + strings.Join(off, ",") + "]"
 }
 
 // toml quotes s; a JSON string is a TOML string too.
