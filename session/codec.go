@@ -14,7 +14,7 @@ const formatVersion = 1
 var logged = []Payload{
 	(*Requested)(nil), (*Briefed)(nil), (*ModelReplied)(nil), (*ModelFailed)(nil),
 	(*ToolStarted)(nil), (*ToolFinished)(nil), (*CheckRan)(nil), (*Nudged)(nil),
-	(*Delivered)(nil), (*ApprovalRequested)(nil), (*ApprovalDecided)(nil), (*Compacted)(nil),
+	(*Delivered)(nil), (*ApprovalRequested)(nil), (*ApprovalDecided)(nil), (*Compacted)(nil), (*HandedOff)(nil),
 	(*Repaired)(nil), (*Stopped)(nil),
 }
 

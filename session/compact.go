@@ -27,7 +27,7 @@ type Compacted struct {
 	// Cut replaces the first Cut messages with the goal, the evidence and Summary.
 	Cut     int    `json:"cut,omitempty"`
 	Summary string `json:"summary,omitempty"`
-	// Clip shortens each remaining result to that many bytes.
+	// Clip shortens each remaining result, and each earlier request, to that many bytes.
 	Clip int `json:"clip,omitempty"`
 	// Usage is that of writing the summary.
 	Usage provider.Usage `json:"usage,omitzero"`
@@ -56,7 +56,7 @@ func (e *Compacted) of(s *state) []provider.Message {
 	if e.Cut == 0 {
 		return messages
 	}
-	return append([]provider.Message{{Role: provider.RoleUser, Text: s.restate(e.Summary)}}, messages[min(e.Cut, len(messages)):]...)
+	return append([]provider.Message{{Role: provider.RoleUser, Text: s.restate(e.Summary, e.Clip)}}, messages[min(e.Cut, len(messages)):]...)
 }
 
 func sizeOf(messages ...provider.Message) (bytes int) {
@@ -82,14 +82,22 @@ func (s *state) preamble() int {
 	return bytes
 }
 
-// room is how many bytes of history fit in a context, with space for the reply.
-// The provider's last count says how dense this session's text is.
-func (s *state) room(contextTokens int) int {
-	bytesPerToken := 3.5
-	if s.Density.Tokens > 0 {
-		bytesPerToken = min(max(float64(s.Density.Bytes)/float64(s.Density.Tokens), 1), 4)
+// bytesPerToken says how dense this session's text is, by the provider's last count.
+func (s *state) bytesPerToken() float64 {
+	if s.Density.Tokens == 0 {
+		return 3.5
 	}
-	return int(float64(contextTokens)*0.8*bytesPerToken) - s.preamble()
+	return min(max(float64(s.Density.Bytes)/float64(s.Density.Tokens), 1), 4)
+}
+
+// tokens estimates a request with a history of that many bytes.
+func (s *state) tokens(history int) int {
+	return int(float64(s.preamble()+history) / s.bytesPerToken())
+}
+
+// room is how many bytes of history fit in a context, with space for the reply.
+func (s *state) room(contextTokens int) int {
+	return int(float64(contextTokens)*0.8*s.bytesPerToken()) - s.preamble()
 }
 
 // compact brings the history toward target bytes by the gentlest means that
@@ -98,17 +106,17 @@ func (r *run) compact(ctx context.Context, cause string, target int) bool {
 	s := r.state
 	e := &Compacted{Cause: cause, Prune: recent(s.Messages, target/2)}
 	fits := func() bool { return sizeOf(e.of(s)...) <= target }
-	if !fits() && e.Prune > 1 {
+	if !fits() && e.Prune > 0 && len(s.Messages) > 1 {
 		e.Cut = e.Prune
 		e.Summary, e.Usage = r.summarise(ctx, cause, s.Messages[:e.Cut], target)
 	}
-	for limit := target / 2; !fits() && limit >= 4*prunedText; limit /= 2 {
+	for limit := max(target/2, 4*prunedText); !fits() && limit >= 4*prunedText; limit /= 2 {
 		e.Clip = limit
 	}
 	if !fits() && len(s.Messages) > 1 && sizeOf(e.of(s)...) > 2*target { // the last reply itself is too long
 		e.Cut, e.Summary = len(s.Messages), clip(e.Summary+"\n"+digest(s.Messages[e.Cut:], prunedText), max(target/4, 4*prunedText))
 	}
-	if r.usage = r.usage.Add(e.Usage); ctx.Err() != nil || sizeOf(e.of(s)...) > sizeOf(s.Messages...)*19/20 {
+	if ctx.Err() != nil || sizeOf(e.of(s)...) > sizeOf(s.Messages...)*19/20 {
 		return false
 	}
 	r.record(e)
@@ -136,7 +144,8 @@ const summaryPrompt = `Summarise this record of an agent's work, for the agent t
 func (r *run) summarise(ctx context.Context, cause string, old []provider.Message, target int) (string, provider.Usage) {
 	limit := max(min(target/4, 16<<10), 4*prunedText)
 	var usage provider.Usage
-	if cause != "timeout" { // that provider is not answering
+	// After a timeout the provider is not answering, and a few messages are their own digest.
+	if cause != "timeout" && len(old) > 3 {
 		req := &provider.Request{System: summaryPrompt, Messages: []provider.Message{{Role: provider.RoleUser, Text: clip(digest(old, 1<<10), target)}}}
 		resp, err := r.complete(ctx, req)
 		if err == nil {

@@ -8,6 +8,9 @@ import (
 // judge accepts the model's claim of completion, or sends it back once.
 func (r *run) judge(ctx context.Context) error {
 	claim := r.state.Proposal
+	if claim.Broken != "" {
+		return r.nudge(ErrToolContract, claim.Broken, "Nothing was run. Send the whole call again.")
+	}
 	if strings.TrimSpace(claim.Text) == "" || claim.Truncated {
 		return r.nudge(ErrEmptyAnswer, "the answer was empty or cut off", "Give your answer, briefly, or make the next tool call.")
 	}

@@ -70,6 +70,8 @@ type ModelReplied struct {
 	Usage    provider.Usage   `json:"usage"`
 	// Truncated reports that the output limit cut the message.
 	Truncated bool `json:"truncated,omitempty"`
+	// Broken says what is wrong with tool calls that it tried to write as text.
+	Broken string `json:"broken,omitempty"`
 }
 
 // ModelFailed is one failed attempt to get a reply.

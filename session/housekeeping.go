@@ -89,10 +89,10 @@ func (m *Manager) delete(ctx context.Context, id string, lease Lease) error {
 func (m *Manager) Prune(ctx context.Context, age time.Duration) (deleted []string, _ error) {
 	var old []string
 	for info, err := range m.List(ctx) {
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrTooNew) {
 			return nil, err
 		}
-		if time.Since(info.Updated) > age {
+		if err == nil && time.Since(info.Updated) > age {
 			old = append(old, info.ID)
 		}
 	}

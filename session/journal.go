@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -111,24 +112,30 @@ func (j *journal) encode(data Payload) (Event, Record, error) {
 	if err != nil {
 		return e, record, err
 	}
-	clean := j.scrub.Replace(string(record.Data))
-	if clean == string(record.Data) && !bytes.Contains(record.Data, []byte(`\ufffd`)) {
+	if !slices.ContainsFunc(j.scrub.triggers, func(t []byte) bool { return bytes.Contains(record.Data, t) }) {
 		return e, record, nil
 	}
-	record.Data = json.RawMessage(clean)
+	record.Data = json.RawMessage(j.scrub.Replace(string(record.Data)))
 	e, err = decodeEvent(j.id, record)
 	return e, record, err
 }
 
-// newScrubber cleans JSON text. Placeholders such as "none" are not secrets.
-func newScrubber(secrets []string) *strings.Replacer {
-	pairs := []string{`\\`, `\\`, `\u0000`, `\u2400`}
+// A scrubber cleans JSON text that has one of its triggers.
+type scrubber struct {
+	*strings.Replacer
+	triggers [][]byte
+}
+
+// newScrubber passes over placeholders such as "none", which are not secrets.
+func newScrubber(secrets []string) scrubber {
+	pairs, triggers := []string{`\\`, `\\`, `\u0000`, `\u2400`}, [][]byte{[]byte(`\u0000`), []byte(`\ufffd`)}
 	for _, secret := range secrets {
 		if quoted, _ := marshal(secret); len(secret) >= 8 {
-			pairs = append(pairs, string(quoted[1:len(quoted)-1]), "[redacted]")
+			escaped := quoted[1 : len(quoted)-1]
+			pairs, triggers = append(pairs, string(escaped), "[redacted]"), append(triggers, escaped)
 		}
 	}
-	return strings.NewReplacer(pairs...)
+	return scrubber{strings.NewReplacer(pairs...), triggers}
 }
 
 // commit records events, and makes all that is recorded durable. It goes on

@@ -34,6 +34,8 @@ func (t *task) noteRepeat(batch []slot) {
 	}
 	if t.Malformed++; slices.ContainsFunc(batch, func(b slot) bool { return !b.Malformed }) {
 		t.Malformed = 0
+		delete(t.Nudges, ErrToolContract) // the repair worked
+		delete(t.Nudges, ErrEmptyAnswer)
 	}
 }
 

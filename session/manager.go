@@ -7,7 +7,6 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -49,7 +48,7 @@ type Manager struct {
 	providers []provider.Provider
 	limits    Limits
 	log       *slog.Logger
-	scrub     *strings.Replacer
+	scrub     scrubber
 	feed      feed
 	observers []func() // each stops one
 

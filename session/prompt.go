@@ -40,7 +40,7 @@ func (t *task) terms() string {
 
 // restate replaces the start of a compacted history. The goal, its terms and
 // the evidence come from the state, so no summary can lose them.
-func (s *state) restate(summary string) string {
+func (s *state) restate(summary string, limit int) string {
 	var b strings.Builder
 	section := func(heading string, items ...string) {
 		if len(items) > 0 {
@@ -54,7 +54,11 @@ func (s *state) restate(summary string) string {
 		doubts = append(doubts, s.Doubts[fingerprint].What)
 	}
 	section("Interrupted calls, which may have had their effect:", doubts...)
-	section("Earlier requests, not finished:", s.Task.Earlier...)
+	earlier := slices.Clone(s.Task.Earlier)
+	for i := range earlier {
+		earlier[i] = clip(earlier[i], cmp.Or(limit, len(earlier[i])))
+	}
+	section("Earlier requests, not finished:", earlier...)
 	section("The current request:", s.Task.Text+s.Task.terms())
 	section("Later messages from the user:", s.Task.Steering...)
 	return b.String()

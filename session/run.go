@@ -110,12 +110,12 @@ func (r *run) guarded(ctx context.Context) (err error) {
 	if err := r.begin(ctx); err != nil {
 		return err
 	}
+	r.resumeRoute()
 	return r.loop(ctx)
 }
 
 // begin closes what the last run left open, and takes the request.
 func (r *run) begin(ctx context.Context) error {
-	r.use(r.providers[0])
 	e := r.req.event()
 	if _, repeated := r.state.Requests[r.req.ID]; repeated {
 		e = &Requested{}

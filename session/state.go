@@ -70,6 +70,8 @@ type task struct {
 	ReadOnly       bool            `json:"readOnly,omitempty"`
 	AllowTestEdits bool            `json:"allowTestEdits,omitempty"`
 	AnswerSchema   json.RawMessage `json:"answerSchema,omitempty"`
+	// Route is the last hand-off, if there was one.
+	Route *HandedOff `json:"route,omitempty"`
 	// Nudges counts the second chances given since the last stop.
 	Nudges map[Reason]int `json:"nudges,omitempty"`
 	// Recent and Malformed are what the loop guard knows of the last steps.
@@ -100,6 +102,7 @@ func (b *slot) awaits() bool { return b != nil && b.Result == nil }
 type proposal struct {
 	Text      string `json:"text"`
 	Truncated bool   `json:"truncated,omitempty"`
+	Broken    string `json:"broken,omitempty"`
 }
 
 func (s *state) fold(e Event) {
@@ -233,7 +236,7 @@ func (e *ModelReplied) apply(s *state, _ time.Time) {
 		s.Batch = append(s.Batch, slot{Call: call, Malformed: e.Truncated})
 	}
 	if len(s.Batch) == 0 {
-		s.Proposal = &proposal{Text: e.Message.Text, Truncated: e.Truncated}
+		s.Proposal = &proposal{Text: e.Message.Text, Truncated: e.Truncated, Broken: e.Broken}
 	}
 }
 
@@ -297,7 +300,9 @@ func (e *Nudged) apply(s *state, _ time.Time) {
 }
 
 func (e *Stopped) apply(s *state, at time.Time) {
-	s.Stop = e
+	if s.Stop = e; e.Status == Failed {
+		s.Task.Route = nil
+	}
 	s.Task.Nudges, s.Task.Recent, s.Task.Malformed, s.Task.Canceled = nil, nil, 0, false
 	if e.Reason != ErrInterrupted && e.Reason != ErrMaxTime { // those leave the claim to be judged
 		s.Proposal = nil

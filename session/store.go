@@ -15,13 +15,15 @@ import (
 // Its methods may be called concurrently, from several processes. They report
 // an unknown id with [ErrNotFound], damaged data with [ErrCorrupt] and a
 // format that they do not know with [ErrTooNew], wrapped or not. Damage is
-// never reported as absence.
+// never reported as absence. Ids are case-sensitive, and times are kept to the
+// microsecond.
 type Store interface {
 	// Create adds an empty session, or fails with [ErrExists].
 	Create(ctx context.Context, info Info) error
 	// Stat describes a session. Only ID, Workspace, Created and Location need be set.
 	Stat(ctx context.Context, id string) (Info, error)
-	// List yields a workspace's sessions, the last updated first.
+	// List yields a workspace's sessions, the last updated first. An error
+	// about one session does not end the list.
 	List(ctx context.Context, workspace string) iter.Seq2[Info, error]
 
 	// Acquire makes the caller the session's only writer, or fails promptly
@@ -52,6 +54,7 @@ type Lease interface {
 	// otherwise it writes nothing. No Enqueue can fall between the two.
 	Seal(ctx context.Context, seen int64, events ...Record) (sealed bool, err error)
 	// Checkpoint atomically replaces the snapshot, and updates what List shows.
+	// Workspace and Created stay as Create set them.
 	Checkpoint(ctx context.Context, snapshot Record, info Info) error
 	// Discarded is the size of a torn last event that Acquire cut off.
 	Discarded() int64

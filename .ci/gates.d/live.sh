@@ -26,18 +26,33 @@ conda_env llama 'llama.cpp=9222=cpu*'
 [[ -f $gguf ]] || convert_model
 go build -o "$scratch/jinn" ./examples/jinn
 
+export LOCAL_API_KEY=made-up-key DEEPSEEK_API_KEY=made-up-and-wrong JINN_CONFIG_DIR=$scratch/config
 port=$(free_port)
 serve llama-server "http://127.0.0.1:$port/health" "$cache/llama/bin/llama-server" \
 	--host 127.0.0.1 --port "$port" --model "$gguf" --alias "$model" --chat-template-file .ci/gates.d/tools.jinja \
-	--ctx-size 8192 --parallel 1 --threads 1 --temp 0 --n-predict 256
+	--api-key "$LOCAL_API_KEY" --ctx-size 8192 --parallel 1 --threads "$(nproc)" --temp 0 --n-predict 256
 
 mkdir "$scratch/work"
 cd "$scratch/work"
-status=0
-out=$(JINN_CONFIG_DIR=$scratch/config timeout 600 "$scratch/jinn" run --json --read-only --max-steps 5 \
-	--provider "local,url=http://127.0.0.1:$port/v1" "What is the capital of France?") || status=$?
+url=url=http://127.0.0.1:$port/v1
+question="What is the capital of France?"
+jinn() { timeout 600 "$scratch/jinn" "$@" --json --read-only --max-steps 5 --provider "local,$url" || true; }
+events() { jq -s 'map(.data)' "$JINN_CONFIG_DIR/jinn/sessions/$1/events.jsonl"; }
+
+out=$(jinn run "$question")
 echo "$out"
-expect "the run succeeds" ".ok == true and $status == 0" "$out"
-expect "the answer is right" '.result | test("Paris")' "$out"
+expect "the answer is right" '.ok and (.result | test("Paris"))' "$out"
 expect "the model's name is learned from the server" ".provider == \"local\" and .model == \"$model\"" "$out"
 expect "tokens are counted" '.usage.outputTokens > 0' "$out"
+
+# The primary is the same server with a key that it rejects.
+out=$(jinn run --session handed --provider "deepseek,$url,model=$model" "$question")
+expect "the fallback answers" '.ok and .provider == "local" and (.result | test("Paris"))' "$out"
+expect "the hand-off is logged" 'any(.type == "handed_off" and .data.cause == "auth")' "$(events handed)"
+
+# Each digit is a token, so this is far longer than its size suggests.
+out=$(jinn run --session long "Remember these numbers: $(seq -s ' ' 2200)")
+expect "a request that cannot fit fails as such" '.reason == "provider_context_overflow" and .failed' "$out"
+out=$(jinn resume long "$question")
+expect "the session goes on" '.ok' "$out"
+expect "the server's overflow led to compaction" 'any(.type == "compacted" and .data.cause == "overflow")' "$(events long)"

@@ -52,10 +52,14 @@ func (c *cli) sessions(ctx context.Context, args []string) error {
 func (c *cli) list(ctx context.Context, rt *jinn.Runtime) error {
 	infos := []session.Info{}
 	for info, err := range rt.Sessions(ctx) {
-		if err != nil {
+		switch {
+		case errors.Is(err, session.ErrCorrupt), errors.Is(err, session.ErrTooNew):
+			fmt.Fprintln(c.stderr, "jinn:", err)
+		case err != nil:
 			return err
+		default:
+			infos = append(infos, info)
 		}
-		infos = append(infos, info)
 	}
 	if c.json {
 		c.print(struct {

@@ -41,9 +41,9 @@ func (s *Store) Acquire(ctx context.Context, id string) (session.Lease, error) {
 	l := &lease{store: s, info: info, lock: flock.New(filepath.Join(info.Location, runLock))}
 	// A killed runner's lock lives on in a child that it had just forked, until
 	// that child starts its program.
-	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockPatience)
+	brief, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	if _, err := l.lock.TryLockContext(brief, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	if _, err := l.lock.TryLockContext(brief, 5*time.Millisecond); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return nil, fmt.Errorf("%w: %s is being run", session.ErrBusy, id)
 	} else if err != nil {
 		return nil, lost(info.Location, err)

@@ -39,6 +39,8 @@ func Progress(w io.Writer) func(session.Event) {
 			show("from the inbox: %.160s", e.Text)
 		case *session.Compacted:
 			show("compacted the history (%s)", e.Cause)
+		case *session.HandedOff:
+			show("handed from %s to %s (%s)", e.From.Name, e.To.Name, e.Cause)
 		case *session.ModelFailed:
 			show("%s failed: %s: %s", e.Provider.Name, e.Category, e.Message)
 		}

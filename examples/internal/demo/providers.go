@@ -9,11 +9,16 @@ import (
 
 	"github.com/jinn/jinn"
 	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/provider/agentcli"
+	"github.com/jinn/jinn/provider/anthropic"
 	"github.com/jinn/jinn/provider/chat"
+	"github.com/jinn/jinn/provider/openai"
 )
 
+const names = "deepseek, local, openai, anthropic, codex or claude"
+
 // ProviderUsage describes the flag that [Chain] implements.
-const ProviderUsage = "`NAME[,url=URL][,model=M]`: deepseek or local; repeat for a chain"
+const ProviderUsage = "`NAME[,url=URL][,model=M]`: " + names + "; repeat for a chain"
 
 // Chain is a flag.Value that collects providers, the primary first.
 type Chain []provider.Provider
@@ -47,8 +52,16 @@ func connect(name, url, model string) (provider.Provider, error) {
 		return chat.DeepSeek(chat.Config{URL: url, Model: model, APIKey: os.Getenv("DEEPSEEK_API_KEY")})
 	case "local":
 		return chat.Local(chat.Config{URL: url, Model: model, APIKey: os.Getenv("LOCAL_API_KEY")})
+	case "openai":
+		return openai.New(openai.Config{URL: url, Model: model, APIKey: os.Getenv("OPENAI_API_KEY")})
+	case "anthropic":
+		return anthropic.New(anthropic.Config{URL: url, Model: model, APIKey: os.Getenv("ANTHROPIC_API_KEY")})
+	case "codex":
+		return agentcli.Codex(agentcli.Config{URL: url, Model: model, APIKey: os.Getenv("CODEX_API_KEY"), Env: os.Environ()})
+	case "claude":
+		return agentcli.Claude(agentcli.Config{URL: url, Model: model, APIKey: os.Getenv("ANTHROPIC_API_KEY"), Env: os.Environ()})
 	}
-	return nil, fmt.Errorf("unknown provider %q; use deepseek or local", name)
+	return nil, fmt.Errorf("unknown provider %q; use %s", name, names)
 }
 
 // Options returns the option that installs the chain, if there is one.
