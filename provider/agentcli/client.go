@@ -6,8 +6,9 @@
 // Each step is one run of the program in an empty folder, with its own tools,
 // hooks, settings, MCP servers and session saving off. The model asks for the
 // session's tools in text, so every effect goes through the dispatcher. Codex
-// cannot give up every tool: it runs read-only, and a run that reports an
-// effect of its own fails. Settings that an administrator enforces still apply.
+// cannot give up every tool: it can write nothing and read only the system's
+// own files, and a run that reports an effect of its own fails. Settings that
+// an administrator enforces still apply.
 package agentcli
 
 import (

@@ -22,7 +22,7 @@ const codexFeatures = `shell_tool unified_exec shell_snapshot view_image image_g
 
 func prepareCodex(cfg Config, p prompt, aside string) (invocation, error) {
 	inv := invocation{
-		args:  []string{"exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config", "--ignore-rules", "--sandbox=read-only"},
+		args:  []string{"exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config", "--ignore-rules"},
 		env:   without(cfg.Env, "CODEX_API_KEY"),
 		stdin: []byte(p.text),
 	}
@@ -36,6 +36,9 @@ func prepareCodex(cfg Config, p prompt, aside string) (invocation, error) {
 		return inv, err
 	}
 	set("model_instructions_file="+toml(system), `approval_policy="never"`, `web_search="disabled"`,
+		// Stricter than the read-only sandbox, in which the patch tool, which
+		// cannot be turned off, tells whether any file holds a given line.
+		`default_permissions="jinn"`, `permissions.jinn.filesystem={":minimal"="read"}`,
 		"project_doc_max_bytes=0", "project_root_markers=[]", `history.persistence="none"`, "analytics.enabled=false",
 		"skills.include_instructions=false", "skills.bundled.enabled=false", "agents.enabled=false",
 		"tools.experimental_request_user_input.enabled=false", "tools.update_plan.enabled=false",

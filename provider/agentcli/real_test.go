@@ -94,6 +94,18 @@ func (r *rig) client(t *testing.T, service http.Handler) *agentcli.Client {
 	return open(t, r.name, r.cfg)
 }
 
+// then lets first answer the next request, and gives up in words after that.
+func (r *rig) then(first http.Handler) http.Handler {
+	before, rest := len(r.sent()), r.service(providertest.Loop(providertest.Say("I could not.")))
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if len(r.sent()) == before+1 {
+			first.ServeHTTP(w, req)
+		} else {
+			rest.ServeHTTP(w, req)
+		}
+	})
+}
+
 // sent returns the body of each request so far.
 func (r *rig) sent() []string {
 	r.mu.Lock()
@@ -175,19 +187,11 @@ func TestRealOwnToolsChangeNothing(t *testing.T) {
 			},
 		}
 		for _, call := range calls[r.name] {
-			before := len(r.sent())
 			first := r.service(providertest.New(providertest.Call(call[0], call[1])))
 			if call[0] == "apply_patch" || call[0] == "exec" {
 				first = customCall(call[0], call[1])
 			}
-			rest := r.service(providertest.Loop(providertest.Say("I could not.")))
-			_, err := r.client(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-				if len(r.sent()) == before+1 {
-					first.ServeHTTP(w, req)
-				} else {
-					rest.ServeHTTP(w, req)
-				}
-			})).Complete(t.Context(), ask("Go."))
+			_, err := r.client(t, r.then(first)).Complete(t.Context(), ask("Go."))
 			if _, err := os.Stat(target); !errors.Is(err, os.ErrNotExist) {
 				t.Fatalf("%s made a file: %v", call[0], err)
 			}
@@ -199,6 +203,31 @@ func TestRealOwnToolsChangeNothing(t *testing.T) {
 			}
 			t.Logf("%s: %q, %v", call[0], refusal, err)
 		}
+	})
+}
+
+// A patch that fails one way for a right guess and another for a wrong one
+// would read files behind the dispatcher's back.
+func TestRealPatchToolCannotProbeFiles(t *testing.T) {
+	eachProgram(t, func(t *testing.T, r *rig) {
+		if r.name != "codex" {
+			return
+		}
+		private := filepath.Join(r.home, "private.txt")
+		put(t, private, "right\n")
+		var answers []string
+		for _, guess := range []string{"right", "wrong"} {
+			before := len(r.sent())
+			first := customCall("apply_patch", "*** Begin Patch\n*** Update File: "+private+"\n@@\n-"+guess+"\n+x\n*** End Patch\n")
+			if _, err := r.client(t, r.then(first)).Complete(t.Context(), ask("Go.")); err != nil {
+				t.Fatal(err)
+			}
+			answers = append(answers, gjson.Get(r.sent()[before+1], "input.@reverse.0.output").String())
+		}
+		if answers[0] == "" || answers[0] != answers[1] {
+			t.Errorf("the answers differ: %q", answers)
+		}
+		t.Log(answers[0])
 	})
 }
 
