@@ -51,6 +51,9 @@ func WithProvider(primary provider.Provider, fallbacks ...provider.Provider) Opt
 	return func(c *config) { c.sessions.Providers = append([]provider.Provider{primary}, fallbacks...) }
 }
 
+// WithInstructions adds the host's own text to every session's system prompt.
+func WithInstructions(text string) Option { return func(c *config) { c.sessions.Instructions = text } }
+
 // WithStore keeps sessions in store, which the Runtime does not close.
 func WithStore(store session.Store) Option { return func(c *config) { c.sessions.Store = store } }
 

@@ -1,42 +1,68 @@
 package session
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"path"
+	"slices"
+	"sync"
 
 	"github.com/jinn/jinn/provider"
 	"github.com/jinn/jinn/tools"
 )
 
-const (
-	// maxResultText keeps one tool from filling the model's context.
-	maxResultText = 192 << 10
-	// maxLoggedArgs is the most that ToolStarted repeats of a call's arguments.
-	maxLoggedArgs = 2 << 10
-)
+// maxConcurrent is how many read-only calls of a batch run at once.
+const maxConcurrent = 4
 
-// runCalls runs the next call of the batch.
+// runCalls runs the next call of the batch, or the next few if they only read.
 func (r *run) runCalls(ctx context.Context) error {
 	ctx = tools.Restrict(ctx, tools.Policy{Untrusted: true})
-	call := r.state.unanswered()[0]
-	var result tools.Result
-	switch decision := r.state.Decision; {
-	case decision == nil:
-		if result = r.dispatch(ctx, call, false); r.state.slot(call.ID).awaits() {
-			return r.awaitApproval(ctx, call)
-		}
-	case decision.Allow:
-		result = r.dispatch(ctx, call, true)
-	default:
-		result = tools.Failure(&tools.Error{Code: tools.ErrBlocked, Message: "denied by the user", Suggestion: "use a less-destructive way, or say what could not be done"})
-		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: result})
+	calls := r.state.unanswered()
+	switch call, decision := calls[0], r.state.Decision; {
+	case call.Name == "finish":
+		r.finish(call)
+		return nil
+	case call.Name == "load_tools":
+		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: r.loadTools(call)})
+		return nil
+	case decision != nil && !decision.Allow:
+		denial := &tools.Error{Code: tools.ErrBlocked, Message: "denied by the user", Suggestion: "use a less-destructive way, or say what could not be done"}
+		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: tools.Failure(denial)})
+		r.stopBatch()
+		return nil
 	}
-	if result.Code == tools.ErrBlocked || result.Code == tools.ErrApprovalRequired {
-		r.skip("an earlier call of this batch was blocked", "deal with that first, then send this call again if it still makes sense")
+	readers := r.leadingReaders(ctx, calls)
+	calls, approved := calls[:max(readers, 1)], r.state.Decision != nil
+	results := make([]tools.Result, len(calls))
+	var wg sync.WaitGroup
+	for i, call := range calls[1:] {
+		wg.Go(func() { results[i+1] = r.dispatch(ctx, call, false) })
+	}
+	results[0] = r.dispatch(ctx, calls[0], approved)
+	if wg.Wait(); r.state.slot(calls[0].ID).awaits() {
+		return r.awaitApproval(ctx, calls[0])
+	}
+	// Later calls may count on a change that has not happened.
+	if readers == 0 && !results[0].OK || slices.ContainsFunc(results, blocked) {
+		r.stopBatch()
+	}
+	if slices.ContainsFunc(results, func(r tools.Result) bool { return r.Meta.Running }) {
+		r.disclose("job")
 	}
 	return r.commit(ctx)
+}
+
+func blocked(r tools.Result) bool {
+	return r.Code == tools.ErrBlocked || r.Code == tools.ErrSensitivePath || r.Code == tools.ErrOutsideWorkspace
+}
+
+// leadingReaders counts the first calls that can run together. For a lone call
+// the answer does not matter.
+func (r *run) leadingReaders(ctx context.Context, calls []provider.Call) (n int) {
+	for ; len(calls) > 1 && n < min(len(calls), maxConcurrent); n++ {
+		if rated, err := r.tools.Inspect(ctx, tools.Request{Tool: calls[n].Name, Args: calls[n].Args}); err != nil || !rated.ReadOnly || rated.Risk == "dangerous" {
+			break
+		}
+	}
+	return n
 }
 
 // dispatch runs one of the model's calls, and sees that it gets a result
@@ -60,73 +86,13 @@ func (r *run) dispatch(ctx context.Context, call provider.Call, approved bool) t
 	return result
 }
 
+func (r *run) stopBatch() {
+	r.skip("an earlier call of this batch was blocked or failed", "deal with that first, then send this call again if it still makes sense")
+}
+
 // skip closes the calls of the batch that have not run.
 func (r *run) skip(why, next string) {
 	for _, call := range r.state.unanswered() {
 		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: notRun(why, next)})
 	}
-}
-
-// fingerprint is the same for calls that do the same.
-func fingerprint(call *tools.Call) string {
-	var shell tools.RunShellArgs
-	if call.Tool == "run_shell" && json.Unmarshal(call.Args, &shell) == nil && !shell.DryRun {
-		return hash(call.Tool, shell.Command, path.Clean(shell.Cwd))[:32]
-	}
-	return hash(call.Tool, string(call.Args))[:32]
-}
-
-// supervisor journals one of the model's calls, and all that it nests.
-type supervisor struct {
-	*run
-	owner   string
-	started bool
-}
-
-func (s *supervisor) Begin(ctx context.Context, call *tools.Call) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := &ToolStarted{For: s.owner, Fingerprint: fingerprint(call)}
-	if doubt, ok := s.state.Doubts[e.Fingerprint]; ok {
-		if call.Key = doubt.Key; doubt.LookedAt == 0 || doubt.LookedAt == s.state.Steps {
-			return &tools.Error{
-				Code: tools.ErrBlocked, Message: "not_run: an identical call ended in outcome_unknown, and may already have had its effect",
-				Suggestion: "first look at the current state with a read-only call, and read its result",
-			}
-		}
-	}
-	if e.Call = *call; len(call.Args) > maxLoggedArgs {
-		e.Call.Args = nil
-	}
-	s.started = true
-	return s.commit(ctx, e)
-}
-
-func (s *supervisor) Review(context.Context, *tools.Call, []tools.Edit) error { return nil }
-
-func (s *supervisor) End(ctx context.Context, call *tools.Call, result *tools.Result) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := &ToolFinished{For: s.owner, Tool: call.Tool, ID: call.ID, Nested: call.Parent != "", Result: *result}
-	if ctx.Err() != nil && !result.OK { // cut short, which for the model is like a crash
-		ctx, cancel := detach(ctx)
-		defer cancel()
-		if outcome, err := s.outcome(ctx, s.owner, *call); err == nil {
-			e.Result, e.Result.Text = outcome, cmp.Or(outcome.Text, result.Text)
-		}
-	}
-	limit := maxResultText
-	if e.Nested {
-		limit = 2 << 10 // the enclosing call's result has it
-	}
-	e.Result.Text, e.Result.Meta.PlanRun = clip(e.Result.Text, limit), nil
-	e.Result.Error, e.Result.Meta.Diff = clip(e.Result.Error, limit), clip(e.Result.Meta.Diff, 64<<10)
-	_ = s.commit(ctx, e) // a failure stays in s.broken, and stops the next effect
-}
-
-func (s *supervisor) Seen(path string) (string, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	sum, ok := s.state.Seen[path]
-	return sum, ok
 }

@@ -27,14 +27,18 @@ type HandedOff struct {
 	To   provider.Info `json:"to"`
 	// Position is that of To in the chain, from 0.
 	Position int `json:"position"`
-	// Cause is the category of From's failure.
+	// Cause is the category of From's failure, or rebound.
 	Cause string `json:"cause"`
 }
 
 // Type implements [Payload].
 func (*HandedOff) Type() string { return "handed_off" }
 
-func (e *HandedOff) apply(s *state, _ time.Time) { s.Provider, s.Task.Route = e.To, e }
+func (e *HandedOff) apply(s *state, _ time.Time) {
+	if s.Provider, s.Task.Route = e.To, e; e.Cause == "rebound" {
+		s.Task.Rebounded, s.Task.chances = true, chances{}
+	}
+}
 
 // A link is the provider in use, and what the run has learned about it.
 type link struct {

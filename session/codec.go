@@ -15,6 +15,7 @@ var logged = []Payload{
 	(*Requested)(nil), (*Briefed)(nil), (*ModelReplied)(nil), (*ModelFailed)(nil),
 	(*ToolStarted)(nil), (*ToolFinished)(nil), (*CheckRan)(nil), (*Nudged)(nil),
 	(*Delivered)(nil), (*ApprovalRequested)(nil), (*ApprovalDecided)(nil), (*Compacted)(nil), (*HandedOff)(nil),
+	(*ScopeDeclared)(nil), (*Claimed)(nil), (*FilesChanged)(nil), (*TestsPinned)(nil), (*Weakened)(nil),
 	(*Repaired)(nil), (*Stopped)(nil),
 }
 

@@ -100,13 +100,16 @@ type ToolFinished struct {
 	// Nested is set for an operation inside the model's call.
 	Nested bool         `json:"nested,omitempty"`
 	Result tools.Result `json:"result"`
+	// Command is set if the result is that of a command.
+	Command *Verification `json:"command,omitempty"`
 }
 
 // CheckRan is the outcome of one of the host's checks.
 type CheckRan struct {
-	Check  Requirement `json:"check"`
-	Passed bool        `json:"passed"`
-	Detail string      `json:"detail,omitempty"`
+	Check   Requirement   `json:"check"`
+	Passed  bool          `json:"passed"`
+	Detail  string        `json:"detail,omitempty"`
+	Command *Verification `json:"command,omitempty"`
 }
 
 // Nudged is the runtime telling the model why it cannot go on as it is.
@@ -128,6 +131,8 @@ type Stopped struct {
 	// Text is the answer, or the explanation of the stop.
 	Text     string `json:"text"`
 	Verified bool   `json:"verified,omitempty"`
+	// Answer is Text as JSON, if the request gave a schema.
+	Answer json.RawMessage `json:"answer,omitempty"`
 }
 
 // Type implements [Payload].

@@ -55,8 +55,10 @@ func (e *Delivered) apply(s *state, _ time.Time) {
 	case e.AfterFinish:
 		s.FollowUps = append(s.FollowUps, e.Text)
 	default:
-		s.Task.Steering = append(s.Task.Steering, e.Text)
-		s.Task.Nudges, s.Task.Recent = nil, nil
+		t := &s.Task
+		if t.Steering, t.chances = append(t.Steering, e.Text), (chances{}); !t.Hosted {
+			t.Undeclared = append(t.Undeclared, e.Text)
+		}
 		s.say(e.Text)
 	}
 }

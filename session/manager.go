@@ -8,11 +8,13 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/session/internal/tree"
 	"github.com/jinn/jinn/tools"
 )
 
@@ -23,6 +25,8 @@ type Config struct {
 	// Providers is the chain, the primary first.
 	Providers []provider.Provider
 	Limits    Limits
+	// Instructions follow the contract in the system prompt.
+	Instructions string
 	// Observers each get every event, in order, on a goroutine of their own.
 	Observers []func(Event)
 	Logger    *slog.Logger
@@ -43,13 +47,16 @@ type Limits struct {
 // A Manager makes and runs the sessions of one workspace. It is safe for
 // concurrent use.
 type Manager struct {
-	tools     *tools.Dispatcher
-	store     Store
-	providers []provider.Provider
-	limits    Limits
-	log       *slog.Logger
-	scrub     scrubber
-	feed      feed
+	tools        *tools.Dispatcher
+	store        Store
+	providers    []provider.Provider
+	limits       Limits
+	log          *slog.Logger
+	scrub        scrubber
+	instructions string
+	feed         feed
+	// lastTree spares a run the checksums that an earlier one has worked out.
+	lastTree  atomic.Pointer[tree.Tree]
 	observers []func() // each stops one
 
 	mu      sync.Mutex // orders running.Add before Close's Wait
@@ -66,6 +73,8 @@ func NewManager(c Config) (*Manager, error) {
 		problem = "sessions need a dispatcher and a store"
 	case slices.Contains(c.Providers, nil):
 		problem = "a provider is nil"
+	case slices.ContainsFunc([]string{"finish", "load_tools", "declare_scope"}, c.Tools.Has):
+		problem = "finish, load_tools and declare_scope are the names of a session's own tools"
 	case !c.Limits.Budget.valid() || c.Limits.ContextTokens < 0:
 		problem = "a session limit is negative"
 	}
@@ -73,7 +82,7 @@ func NewManager(c Config) (*Manager, error) {
 		return nil, &tools.Error{Code: tools.ErrInvalidConfig, Message: problem, Suggestion: "check the options of jinn.New"}
 	}
 	m := &Manager{
-		tools: c.Tools, store: c.Store, providers: slices.Clone(c.Providers), limits: c.Limits,
+		tools: c.Tools, store: c.Store, providers: slices.Clone(c.Providers), limits: c.Limits, instructions: c.Instructions,
 		log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 	}
 	var secrets []string

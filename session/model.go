@@ -11,18 +11,6 @@ import (
 	"github.com/jinn/jinn/provider"
 )
 
-// brief gives the model the contract and the tools, once.
-func (r *run) brief() {
-	if r.state.System != "" {
-		return
-	}
-	e := &Briefed{System: contract}
-	for _, def := range r.tools.Definitions() {
-		e.Tools = append(e.Tools, provider.Tool{Name: def.Name, Description: def.Description, Schema: def.Schema})
-	}
-	r.record(e)
-}
-
 // ask gets the model's next message and records it.
 func (r *run) ask(ctx context.Context) error {
 	var reply *ModelReplied

@@ -49,6 +49,11 @@ func (s *state) noteDoubt(started ToolStarted, result tools.Result) {
 // recoverCalls gives a result to every call that the last run left without
 // one, unless it is to wait for approval. It never runs a call again.
 func (r *run) recoverCalls(ctx context.Context, keepApproval bool) error {
+	if slices.ContainsFunc(r.state.Open, func(o openCall) bool { return r.watched(&o.Call) }) {
+		if _, err := r.survey(ctx, r.state.Open[0].At, ByAgent); err != nil {
+			return err
+		}
+	}
 	for _, open := range slices.Backward(slices.Clone(r.state.Open)) { // a plan's operations first
 		result, err := r.outcome(ctx, open.For, open.Call)
 		if err != nil {

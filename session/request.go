@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,11 @@ type Request struct {
 	// Require lists checks that the runtime runs before it accepts the goal
 	// as completed. Unmet ones carry over to later requests.
 	Require []Check
+	// Scope states what the request must prove. With Scope, Require or
+	// ReadOnly, the host has stated it; otherwise the model is asked once.
+	Scope *Scope
+	// Answer is a JSON Schema that the final answer must match. See [AnswerOf].
+	Answer json.RawMessage
 	// Withdraw drops whatever earlier requests still owed.
 	Withdraw bool
 	// ReadOnly keeps the model from changing anything. It is enforced.
@@ -63,15 +69,23 @@ func (r *Request) validate() error {
 		return errorf(ErrInvalidRequest, "a budget is negative; use zero for the default")
 	case r.Text == "" && (len(r.Images) > 0 || r.Withdraw):
 		return errorf(ErrInvalidRequest, "images and Withdraw belong to a new request; add its text")
+	case !r.Scope.valid():
+		return errorf(ErrInvalidRequest, "the scope has an unknown need or an empty path")
 	case slices.ContainsFunc(r.Require, func(c Check) bool { return !c.valid() }):
 		return errorf(ErrInvalidRequest, "a check is empty; make each with a function such as CommandPasses, and give it its argument")
+	}
+	if r.Answer != nil {
+		if _, err := resolveSchema(r.Answer); err != nil {
+			return errorf(ErrInvalidRequest, "Answer is not a JSON Schema: %w", err)
+		}
+		r.Answer, _ = marshal(r.Answer) // as the log will have it
 	}
 	return nil
 }
 
 func (r *Request) event() *Requested {
 	e := &Requested{
-		Text: r.Text, Images: r.Images, RequestID: r.ID,
+		Text: r.Text, Images: r.Images, RequestID: r.ID, Scope: r.Scope, AnswerSchema: r.Answer,
 		ReadOnly: r.ReadOnly, AllowTestEdits: r.AllowTestEdits, Withdraw: r.Withdraw,
 	}
 	for _, check := range r.Require {
@@ -79,9 +93,6 @@ func (r *Request) event() *Requested {
 	}
 	return e
 }
-
-// Scope says what kind of evidence a request needs.
-type Scope struct{}
 
 // A Result is how a run ended. It marshals to the machine protocol's object.
 type Result struct {
@@ -105,6 +116,9 @@ type Result struct {
 	// Verified is true if the runtime knew what the request had to prove,
 	// and saw all of it.
 	Verified bool `json:"verified"`
+	// Answer is the answer as JSON, if the request gave a schema.
+	Answer   json.RawMessage `json:"answer,omitempty"`
+	Evidence Evidence        `json:"evidence,omitzero"`
 	// Usage and Steps count this run alone.
 	Usage provider.Usage `json:"usage"`
 	Steps int            `json:"steps"`
@@ -125,6 +139,7 @@ func (s *state) result(id string, stop *Stopped) (Result, error) {
 		SessionID: id, Provider: s.Provider.Name, Model: s.Provider.Model,
 		GoalRevision: s.Goal.Revision, GoalStatus: stop.Status,
 		Text: stop.Text, Reason: stop.Reason, Verified: stop.Verified, Pending: s.pending(),
+		Answer: stop.Answer, Evidence: s.Task.Ledger.evidence(),
 	}
 	if r.OK {
 		return r, nil

@@ -14,11 +14,13 @@ import (
 // run is one call of Resume.
 type run struct {
 	*journal
-	req    Request
-	budget Budget
-	link   link
-	steps  int
-	usage  provider.Usage
+	req     Request
+	budget  Budget
+	link    link
+	view    view
+	briefed bool
+	steps   int
+	usage   provider.Usage
 }
 
 func newRun(j *journal, req Request) *run {
@@ -140,6 +142,7 @@ func (r *run) begin(ctx context.Context) error {
 			return r.commit(ctx) // only a late cancel had come
 		}
 	}
+	r.view = view{} // a new goal has a new baseline
 	return r.commit(ctx, e)
 }
 
@@ -149,11 +152,12 @@ func (r *run) loop(ctx context.Context) error {
 	for r.broken == nil && (r.state.Goal.Status == Active || len(r.state.FollowUps) > 0) {
 		if r.state.Goal.Status == Completed {
 			r.record(&Requested{Text: r.state.FollowUps[0], FollowUp: true})
+			r.view, r.briefed = view{}, false
 		}
 		if err := cmp.Or(ctx.Err(), r.readInbox(ctx, false)); err != nil {
 			return err
 		}
-		if err := r.advance(tools.Restrict(ctx, tools.Policy{ReadOnly: r.state.Task.ReadOnly})); err != nil {
+		if err := r.advance(tools.Restrict(ctx, tools.Policy{ReadOnly: r.state.Task.ReadOnly})); err != nil && !r.rebound(err) {
 			return err
 		}
 	}
@@ -170,6 +174,11 @@ func (r *run) advance(ctx context.Context) error {
 		return errorf(ErrCanceled, "the goal was cancelled through the inbox")
 	case len(s.Batch) > 0:
 		return r.runCalls(ctx)
+	case s.Task.Weakenings >= maxWeakenings:
+		return errorf(ErrTestsWeakened, "the model tried %d times to weaken the tests", s.Task.Weakenings)
+	case len(s.Task.Undeclared) > 0:
+		r.briefed = false
+		return r.declareScope(ctx)
 	case s.Proposal != nil:
 		return r.judge(ctx)
 	}
@@ -187,6 +196,8 @@ func (r *run) step(ctx context.Context) error {
 	if err := r.guardLoop(); err != nil {
 		return err
 	}
-	r.brief()
+	if !r.briefed {
+		r.brief(ctx)
+	}
 	return r.ask(ctx)
 }

@@ -84,8 +84,9 @@ type Report struct {
 	Usage    provider.Usage `json:"usage"`
 	Steps    int            `json:"steps"`
 	// Result is the last answer, or the explanation of the last stop.
-	Result   string `json:"result,omitempty"`
-	Verified bool   `json:"verified"`
+	Result   string   `json:"result,omitempty"`
+	Verified bool     `json:"verified"`
+	Evidence Evidence `json:"evidence,omitzero"`
 	// Pending is the call that waits for [Session.Approve], if any.
 	Pending *ApprovalRequested `json:"pending,omitempty"`
 	// Queued counts the messages that have not been acted on.
@@ -103,7 +104,7 @@ func (s *Session) Report(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	r := Report{Info: st.info(s.id), Goal: st.Goal, Seq: st.Seq, Provider: st.Provider.Name, Model: st.Provider.Model, Usage: st.Usage, Steps: st.Steps}
-	r.Workspace, r.Created, r.Location = stored.Workspace, stored.Created, stored.Location
+	r.Workspace, r.Created, r.Location, r.Evidence = stored.Workspace, stored.Created, stored.Location, st.Task.Ledger.evidence()
 	if st.Stop != nil {
 		r.Result, r.Verified = st.Stop.Text, st.Stop.Verified
 	}

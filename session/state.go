@@ -1,7 +1,6 @@
 package session
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -43,7 +42,7 @@ type state struct {
 	// join Messages together, so the history is always paired and in order.
 	Batch []slot `json:"batch,omitempty"`
 	// Open are the calls that have started and not finished, outermost first.
-	Open []ToolStarted `json:"open,omitempty"`
+	Open []openCall `json:"open,omitempty"`
 	// Approval is the call of the batch that needs consent, and Decision the answer.
 	Approval *ApprovalRequested `json:"approval,omitempty"`
 	Decision *ApprovalDecided   `json:"decision,omitempty"`
@@ -56,33 +55,13 @@ type state struct {
 	Proposal *proposal `json:"proposal,omitempty"`
 	// Seen has the checksum of each file as the model last knew it.
 	Seen map[string]string `json:"seen,omitempty"`
+	// Pins has a fingerprint of each file that has tests or runs them.
+	Pins map[string]string `json:"pins,omitempty"`
 }
 
-type task struct {
-	Text string `json:"text"`
-	// Earlier are the unfinished requests that this one continues, and Steering
-	// the messages that have come since.
-	Earlier  []string `json:"earlier,omitempty"`
-	Steering []string `json:"steering,omitempty"`
-	Canceled bool     `json:"canceled,omitempty"`
-
-	Checks         []Requirement   `json:"checks,omitempty"`
-	ReadOnly       bool            `json:"readOnly,omitempty"`
-	AllowTestEdits bool            `json:"allowTestEdits,omitempty"`
-	AnswerSchema   json.RawMessage `json:"answerSchema,omitempty"`
-	// Route is the last hand-off, if there was one.
-	Route *HandedOff `json:"route,omitempty"`
-	// Nudges counts the second chances given since the last stop.
-	Nudges map[Reason]int `json:"nudges,omitempty"`
-	// Recent and Malformed are what the loop guard knows of the last steps.
-	Recent    []string `json:"recent,omitempty"`
-	Malformed int      `json:"malformed,omitempty"`
-}
-
-type pastRequest struct {
-	Hash string `json:"hash"`
-	// End is the last event before a later request, or 0 for the newest.
-	End int64 `json:"end,omitempty"`
+type openCall struct {
+	ToolStarted
+	At time.Time `json:"at"`
 }
 
 type slot struct {
@@ -100,7 +79,7 @@ type slot struct {
 func (b *slot) awaits() bool { return b != nil && b.Result == nil }
 
 type proposal struct {
-	Text      string `json:"text"`
+	Claimed
 	Truncated bool   `json:"truncated,omitempty"`
 	Broken    string `json:"broken,omitempty"`
 }
@@ -164,62 +143,6 @@ func union[T comparable](list []T, items ...T) []T {
 	return list
 }
 
-func (e *Requested) apply(s *state, at time.Time) {
-	reason, before := Reason("resumed"), s.Task
-	if e.Text != "" {
-		reason = "requested"
-		s.noteRequest(e)
-		s.Goal.revise(e.Text, at)
-		if s.Task = (task{Text: e.Text}); s.Goal.Status != Completed && !e.Withdraw {
-			s.Task.Checks, s.Task.Earlier = before.Checks, before.unfinished()
-		}
-		if e.FollowUp {
-			s.FollowUps = s.FollowUps[min(1, len(s.FollowUps)):]
-			s.Task.ReadOnly, s.Task.AllowTestEdits = before.ReadOnly, before.AllowTestEdits
-		}
-	}
-	t := &s.Task
-	t.Checks = union(t.Checks, e.Checks...)
-	t.ReadOnly, t.AllowTestEdits = t.ReadOnly || e.ReadOnly, t.AllowTestEdits || e.AllowTestEdits
-	if e.AnswerSchema != nil {
-		t.AnswerSchema = e.AnswerSchema
-	}
-	if e.Text != "" {
-		s.say(e.Text+t.terms(), e.Images...)
-	} else if n := len(s.Messages); s.Proposal == nil && len(s.Batch) == 0 && n > 0 && s.Messages[n-1].Role == provider.RoleAssistant {
-		if s.Goal.Status == Completed { // its answer is judged again, by the new checks
-			s.Proposal = &proposal{Text: s.Stop.Text}
-		} else {
-			s.say(carryOn(s.Stop))
-		}
-	}
-	s.Stop = nil
-	s.Goal.move(Active, reason, at)
-}
-
-// unfinished returns the task's texts for its successor: the first, which
-// usually says what the work is, and the last few.
-func (t *task) unfinished() []string {
-	texts := slices.DeleteFunc(slices.Concat(t.Earlier, []string{t.Text}, t.Steering), func(text string) bool { return text == "" })
-	if len(texts) > 8 {
-		texts = slices.Delete(texts, 1, len(texts)-7)
-	}
-	return texts
-}
-
-func (s *state) noteRequest(e *Requested) {
-	if e.FollowUp {
-		return
-	}
-	if last, ok := s.Requests[s.LastRequest]; ok {
-		last.End = s.Seq - 1
-		s.Requests[s.LastRequest] = last
-	}
-	if s.LastRequest = e.RequestID; e.RequestID != "" {
-		put(&s.Requests, e.RequestID, pastRequest{Hash: hash(e.Text)})
-	}
-}
-
 func (e *Briefed) apply(s *state, _ time.Time) {
 	if e.System != "" {
 		s.System = e.System
@@ -236,26 +159,27 @@ func (e *ModelReplied) apply(s *state, _ time.Time) {
 		s.Batch = append(s.Batch, slot{Call: call, Malformed: e.Truncated})
 	}
 	if len(s.Batch) == 0 {
-		s.Proposal = &proposal{Text: e.Message.Text, Truncated: e.Truncated, Broken: e.Broken}
+		s.Proposal = &proposal{Claimed: Claimed{Answer: e.Message.Text}, Truncated: e.Truncated, Broken: e.Broken}
 	}
 }
 
 func (e *ModelFailed) apply(s *state, _ time.Time) { s.Provider = e.Provider }
 
-func (e *ToolStarted) apply(s *state, _ time.Time) {
-	s.Open, s.Approval, s.Decision = append(s.Open, *e), nil, nil
+func (e *ToolStarted) apply(s *state, at time.Time) {
+	s.Open, s.Approval, s.Decision = append(s.Open, openCall{*e, at}), nil, nil
 	s.Goal.extendPlan(e.Fingerprint)
 }
 
 func (e *ToolFinished) apply(s *state, _ time.Time) {
 	var started ToolStarted
-	if i := slices.IndexFunc(s.Open, func(o ToolStarted) bool { return o.Call.ID == e.ID }); i >= 0 {
-		started = s.Open[i]
+	if i := slices.IndexFunc(s.Open, func(o openCall) bool { return o.Call.ID == e.ID }); i >= 0 {
+		started = s.Open[i].ToolStarted
 		s.Open = slices.Delete(s.Open, i, i+1)
 		s.noteDoubt(started, e.Result)
 	}
 	s.Approval, s.Decision = nil, nil
 	s.noteSeen(e)
+	s.Task.Ledger.noteResult(e, started.Call)
 	slot := s.slot(e.For)
 	if slot == nil {
 		return
@@ -303,14 +227,19 @@ func (e *Stopped) apply(s *state, at time.Time) {
 	if s.Stop = e; e.Status == Failed {
 		s.Task.Route = nil
 	}
-	s.Task.Nudges, s.Task.Recent, s.Task.Malformed, s.Task.Canceled = nil, nil, 0, false
+	s.Task.chances, s.Task.Canceled = chances{}, false
 	if e.Reason != ErrInterrupted && e.Reason != ErrMaxTime { // those leave the claim to be judged
 		s.Proposal = nil
 	}
 	s.Goal.move(e.Status, e.Reason, at)
 }
 
-func (*CheckRan) apply(*state, time.Time)     {}
+func (e *CheckRan) apply(s *state, _ time.Time) {
+	if e.Command != nil {
+		s.Task.Ledger.noteCommand(*e.Command)
+	}
+}
+
 func (*Repaired) apply(*state, time.Time)     {}
 func (*ModelStarted) apply(*state, time.Time) {}
 func (*TextDelta) apply(*state, time.Time)    {}

@@ -22,6 +22,8 @@ type Call struct {
 	Reason   string          `json:"reason,omitempty"`
 	// Composite is true if the call's only effects are the calls that it makes.
 	Composite bool `json:"composite,omitempty"`
+	// Journaled is true if its only effects are the changes that its result lists.
+	Journaled bool `json:"journaled,omitempty"`
 	// Network is true if the call leaves the machine.
 	Network bool `json:"network,omitempty"`
 	// Key is what [IdempotencyKey] gives the tool.

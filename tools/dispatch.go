@@ -135,7 +135,7 @@ func (d *Dispatcher) prepare(req Request) (*prepared, error) {
 		call: Call{
 			ID: id, Tool: tool.name, Args: json.RawMessage(canonical), Key: cmp.Or(req.IdempotencyKey, id),
 			ReadOnly: rating.ReadOnly, Risk: rating.risk(), Reason: cmp.Or(rating.Reason, "it may change state"),
-			Composite: tool.composite, Network: tool.network,
+			Composite: tool.composite, Journaled: tool.journaled, Network: tool.network,
 		},
 		tool: tool, force: rating.Force || req.Force, rated: rating.Risk != "", run: run,
 	}, nil

@@ -138,11 +138,17 @@ func (d *Dispatcher) register(extra []Tool) error {
 // Workspace returns the absolute path of the workspace, with links resolved.
 func (d *Dispatcher) Workspace() string { return d.ws.Dir }
 
+// Private reports whether a path, relative to the workspace, is closed to tools.
+func (d *Dispatcher) Private(path string) bool { return d.ws.Sensitive(path) }
+
+// Has reports whether there is a tool of that name.
+func (d *Dispatcher) Has(name string) bool { return d.byName[name] != nil }
+
 // Definitions describes every tool, always in the same order.
 func (d *Dispatcher) Definitions() []Definition {
 	defs := make([]Definition, len(d.tools))
 	for i, t := range d.tools {
-		defs[i] = t.definition()
+		defs[i] = t.Definition()
 	}
 	return defs
 }

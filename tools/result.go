@@ -79,6 +79,11 @@ type Meta struct {
 	Running bool   `json:"running,omitempty"`
 	// Output is the command's output alone, without Text's annotations.
 	Output string `json:"-"`
+	// Command and Cwd say what ran, and where in the workspace.
+	Command, Cwd string `json:"-"`
+
+	// Evidence is what a tool vouches for having done outside the workspace.
+	Evidence []Evidence `json:"evidence,omitempty"`
 
 	// PlanRun is the JSON form of a plan.Run.
 	PlanRun json.RawMessage `json:"plan_run,omitempty"`
@@ -92,6 +97,19 @@ type Change struct {
 	// UndoID names this file's part of the change for the undo tool.
 	UndoID string `json:"undo_id,omitempty"`
 }
+
+// Evidence is a tool's record of an action that the runtime cannot see for
+// itself. It meets a session's need for an external action, or for research.
+type Evidence struct {
+	// Kind is [Research], or any name for an action: publication, gui, screenshot.
+	Kind    string `json:"kind"`
+	Summary string `json:"summary"`
+	// Ref is where to see it: a URL, an id or a path.
+	Ref string `json:"ref,omitempty"`
+}
+
+// Research is the kind of Evidence that says that a source was read.
+const Research = "research"
 
 // Skipped is a file that a call passed over.
 type Skipped struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools/internal/fault"
 	"github.com/jinn/jinn/tools/internal/shell"
+	"github.com/jinn/jinn/tools/internal/workspace"
 )
 
 const (
@@ -141,9 +142,10 @@ func (d *Dispatcher) shellResult(r shell.Report) Result {
 		}
 	}
 	notes = append(notes, fmt.Sprintf("[classification: %s — %s]", outcome.Class, outcome.Reason))
+	cwd, _ := workspace.Within(d.ws.Dir, r.Dir)
 	return Result{
 		Text: framed(fmt.Sprintf("[exit: %d]", status), r, notes...), Classification: outcome.Class,
-		Meta: Meta{ExitCode: &status, Output: r.Output, Truncated: r.Notice != ""},
+		Meta: Meta{ExitCode: &status, Output: r.Output, Command: r.Script, Cwd: cwd, Truncated: r.Notice != ""},
 	}
 }
 

@@ -142,10 +142,30 @@ type Definition struct {
 	Builtin bool `json:"-"`
 }
 
-func (t *Tool) definition() Definition {
-	schema, _ := t.schema() // checked by NewDispatcher, or by the tests for built-in tools
+// Definition describes the tool. Its Schema is nil if the tool is invalid.
+func (t Tool) Definition() Definition {
+	if t.validate() != nil {
+		return Definition{Name: t.name}
+	}
+	schema, _ := t.schema()
 	return Definition{
 		Name: t.name, Description: t.description, Schema: schema.JSON(),
 		ReadOnly: t.rating.ReadOnly, Network: t.network, Builtin: t.builtin,
 	}
+}
+
+// Decode reads a model's arguments into the struct A, as the dispatcher would.
+func Decode[A any](text string) (a A, _ error) {
+	schema, err := args.For(reflect.TypeFor[A]())
+	var canonical []byte
+	if err == nil {
+		canonical, err = schema.Normalize([]byte(text))
+	}
+	if err == nil {
+		err = json.Unmarshal(canonical, &a)
+	}
+	if err != nil {
+		return a, coded(err)
+	}
+	return a, nil
 }

@@ -39,6 +39,8 @@ func (c *cli) parseJob(command string, args []string) (job, error) {
 	flags.Func("check", "a `command` that must pass; repeatable", require(session.CommandPasses))
 	flags.Func("expect-file", "a `path` that must exist; repeatable", require(session.FileExists))
 	flags.BoolVar(&req.ReadOnly, "read-only", false, "let the model change nothing")
+	flags.BoolVar(&req.AllowTestEdits, "allow-test-edits", false, "let the model change existing tests")
+	flags.BoolVar(&req.Withdraw, "withdraw", false, "drop what earlier requests still owed")
 	network := flags.Bool("allow-network", false, "let commands use the network")
 	approve := flags.String("approve", "deny", "the `answer` to a model's dangerous calls: deny, ask or all")
 	flags.IntVar(&req.Budget.Tokens, "max-tokens", 0, "pause after this many tokens")

@@ -1,0 +1,13 @@
+package tree
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+const nonblock = syscall.O_NONBLOCK
+
+func identityOf(info fs.FileInfo) identity {
+	st := info.Sys().(*syscall.Stat_t)
+	return identity{st.Size, info.ModTime().UnixNano(), st.Ctim.Nano(), st.Ino}
+}
