@@ -10,6 +10,7 @@ import (
 
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/memory"
 	"github.com/jinn/jinn/tools/internal/sandbox"
 	"github.com/jinn/jinn/tools/internal/shell"
 	"github.com/jinn/jinn/tools/internal/txn"
@@ -66,6 +67,7 @@ type Dispatcher struct {
 	files      *txn.Log
 	box        *sandbox.Box
 	shell      *shell.Shell
+	memory     *memory.Store
 	classifier classify.Classifier
 	approver   Approver
 	limits     Limits
@@ -98,6 +100,7 @@ func NewDispatcher(c Config) (*Dispatcher, error) {
 	if d.classifier == nil {
 		d.classifier = classify.New()
 	}
+	d.memory = memory.New(ws.StateDir)
 	d.files = txn.New(ws, txn.Limits{
 		FileBytes: limits.FileBytes, Files: limits.FilesPerCall, CallBytes: limits.CallBytes,
 		HistoryBytes: limits.UndoBytes, HistoryAge: limits.UndoAge,
@@ -118,7 +121,7 @@ func (d *Dispatcher) register(extra []Tool) error {
 		d.readFile(), d.listDir(), d.statFile(), d.searchFiles(),
 		d.editFile(), d.writeFile(), d.runShell(),
 		d.multiRead(), d.diffFiles(), d.multiEdit(), d.applyPatch(), d.searchReplace(), d.undo(),
-		d.job(), d.listTools(),
+		d.memoryTool(), d.job(), d.listTools(),
 	} {
 		t.builtin = true
 		d.tools, d.byName[t.name] = append(d.tools, &t), &t
@@ -178,5 +181,5 @@ func (d *Dispatcher) Close() error {
 	}
 	d.running.Wait()
 	d.shell.Wait()
-	return errors.Join(d.box.Close(), d.ws.Close())
+	return errors.Join(d.memory.Close(), d.box.Close(), d.ws.Close())
 }

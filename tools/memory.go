@@ -1,0 +1,77 @@
+package tools
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/memory"
+)
+
+// MemoryArgs are the arguments of memory.
+type MemoryArgs struct {
+	Action string `json:"action" enum:"save,recall,list,forget"`
+	Key    string `json:"key,omitempty" jsonschema:"Up to 128 of [a-zA-Z0-9_.-]"`
+	// Value is a pointer so that a save that omits it cannot blank a key.
+	Value *string `json:"value,omitempty" jsonschema:"Up to 16 KiB"`
+	Scope string  `json:"scope,omitempty" jsonschema:"Omit for this project; or global, or a project's absolute path"`
+}
+
+// Rate makes recall and list read-only.
+func (a MemoryArgs) Rate() Rating {
+	return Rating{ReadOnly: a.Action == "recall" || a.Action == "list"}
+}
+
+func (d *Dispatcher) memoryTool() Tool {
+	// Fixed now, so that no call can move to another scope by removing a .git.
+	own := memory.Project(d.ws.Dir)
+	return Func("memory", "Keep short values between sessions.", func(ctx context.Context, a MemoryArgs) (any, error) {
+		scope, err := memoryScope(ctx, a.Scope, own)
+		if err != nil {
+			return nil, err
+		}
+		switch a.Action {
+		case "save":
+			if a.Value == nil {
+				return nil, invalidArgs(`pass value, or use action="forget" to remove the key`, "value is required")
+			}
+			return confirmed("saved: "+a.Key, d.memory.Save(ctx, scope, a.Key, *a.Value))
+		case "recall":
+			return d.memory.Recall(ctx, scope, a.Key)
+		case "forget":
+			return confirmed("forgotten: "+a.Key, d.memory.Forget(ctx, scope, a.Key))
+		}
+		keys, err := d.memory.List(ctx, scope)
+		return struct {
+			Keys  []string `json:"keys"`
+			Count int      `json:"count"`
+		}{keys, len(keys)}, err
+	})
+}
+
+// confirmed keeps a claim of success out of a failed call's result.
+func confirmed(text string, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	return text, nil
+}
+
+// memoryScope returns the scope that a caller named, if it may use it.
+func memoryScope(ctx context.Context, named, own string) (string, error) {
+	switch {
+	case named == "":
+		return own, nil
+	case strings.EqualFold(named, memory.Global):
+		return memory.Global, nil
+	case !filepath.IsAbs(named) || len(named) > 4096 || strings.ContainsRune(named, 0):
+		return "", invalidArgs(`omit scope for this project, or pass "global" or an absolute path`, "invalid scope %.80q", named)
+	}
+	scope := memory.Project(named)
+	if scope != own && authorityOf(ctx).Untrusted {
+		// The message has only the caller's words: where a path leads is not its to know.
+		return "", fault.New(fault.Blocked, `omit scope for this project, or pass "global"`, "blocked: scope %.200q is not this project", named)
+	}
+	return scope, nil
+}
