@@ -64,7 +64,7 @@ func secretFile(name string) bool {
 
 func oneOf(s string, list []string) bool {
 	for _, item := range list {
-		if strings.EqualFold(s, item) {
+		if len(s) >= len(item) && (item == "" || s[0]|0x20 == item[0]|0x20 || s[0] >= 0x80) && strings.EqualFold(s, item) {
 			return true
 		}
 	}
@@ -72,7 +72,7 @@ func oneOf(s string, list []string) bool {
 }
 
 func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+	return len(s) >= len(prefix) && s[0]|0x20 == prefix[0]|0x20 && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 func containsFold(s, sub string) bool {

@@ -10,10 +10,13 @@ import (
 
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/lsp"
 	"github.com/jinn/jinn/tools/internal/memory"
 	"github.com/jinn/jinn/tools/internal/sandbox"
+	"github.com/jinn/jinn/tools/internal/search"
 	"github.com/jinn/jinn/tools/internal/shell"
 	"github.com/jinn/jinn/tools/internal/txn"
+	"github.com/jinn/jinn/tools/internal/walk"
 	"github.com/jinn/jinn/tools/internal/workspace"
 )
 
@@ -46,10 +49,19 @@ type Limits struct {
 	// are 1 GiB and 30 days.
 	UndoBytes int64
 	UndoAge   time.Duration
+	// ScanFiles, ScanBytes and ScanTime bound one search or listing, which then
+	// says that it is partial. The defaults are 2,000,000, 16 GiB and a minute.
+	ScanFiles int
+	ScanBytes int64
+	ScanTime  time.Duration
+	// SearchCacheBytes caps the memory that makes later searches fast. The
+	// default is 128 MiB.
+	SearchCacheBytes int64
 }
 
 func (l Limits) withDefaults() (Limits, error) {
-	if min(int64(l.RequestBytes), l.FileBytes, int64(l.FilesPerCall), l.CallBytes, l.UndoBytes, int64(l.UndoAge)) < 0 {
+	if min(int64(l.RequestBytes), l.FileBytes, int64(l.FilesPerCall), l.CallBytes, l.UndoBytes, int64(l.UndoAge),
+		int64(l.ScanFiles), l.ScanBytes, int64(l.ScanTime), l.SearchCacheBytes) < 0 {
 		return l, fault.New(fault.InvalidConfig, "use zero for the default", "a tool limit is negative")
 	}
 	l.RequestBytes = cmp.Or(l.RequestBytes, 64<<20)
@@ -58,6 +70,8 @@ func (l Limits) withDefaults() (Limits, error) {
 	l.CallBytes = cmp.Or(l.CallBytes, 512<<20)
 	l.UndoBytes = cmp.Or(l.UndoBytes, 1<<30)
 	l.UndoAge = cmp.Or(l.UndoAge, 30*24*time.Hour)
+	l.ScanFiles, l.ScanBytes, l.ScanTime = cmp.Or(l.ScanFiles, 2_000_000), cmp.Or(l.ScanBytes, 16<<30), cmp.Or(l.ScanTime, time.Minute)
+	l.SearchCacheBytes = cmp.Or(l.SearchCacheBytes, 128<<20)
 	return l, nil
 }
 
@@ -67,7 +81,10 @@ type Dispatcher struct {
 	files      *txn.Log
 	box        *sandbox.Box
 	shell      *shell.Shell
+	servers    *lsp.Pool
 	memory     *memory.Store
+	listings   walk.Listings
+	summaries  search.Cache
 	classifier classify.Classifier
 	approver   Approver
 	limits     Limits
@@ -101,12 +118,14 @@ func NewDispatcher(c Config) (*Dispatcher, error) {
 		d.classifier = classify.New()
 	}
 	d.memory = memory.New(ws.StateDir)
+	d.summaries.MaxBytes, d.listings.MaxBytes = limits.SearchCacheBytes/4*3, limits.SearchCacheBytes/4
 	d.files = txn.New(ws, txn.Limits{
 		FileBytes: limits.FileBytes, Files: limits.FilesPerCall, CallBytes: limits.CallBytes,
 		HistoryBytes: limits.UndoBytes, HistoryAge: limits.UndoAge,
 	})
 	if d.box, err = c.Sandbox.box(ws); err == nil {
 		d.shell = shell.New(ws, d.box)
+		d.servers = lsp.NewPool(ws, d.box, serverIdle)
 		err = d.register(c.Tools)
 	}
 	if err != nil {
@@ -118,10 +137,10 @@ func NewDispatcher(c Config) (*Dispatcher, error) {
 
 func (d *Dispatcher) register(extra []Tool) error {
 	for _, t := range []Tool{
-		d.readFile(), d.listDir(), d.statFile(), d.searchFiles(),
+		d.readFile(), d.listDir(), d.statFile(), d.searchFiles(), d.findFiles(),
 		d.editFile(), d.writeFile(), d.runShell(),
 		d.multiRead(), d.diffFiles(), d.multiEdit(), d.applyPatch(), d.searchReplace(), d.undo(),
-		d.memoryTool(), d.job(), d.listTools(),
+		d.memoryTool(), d.job(), d.lspQuery(), d.listTools(),
 	} {
 		t.builtin = true
 		d.tools, d.byName[t.name] = append(d.tools, &t), &t
@@ -181,5 +200,6 @@ func (d *Dispatcher) Close() error {
 	}
 	d.running.Wait()
 	d.shell.Wait()
+	d.servers.Close()
 	return errors.Join(d.memory.Close(), d.box.Close(), d.ws.Close())
 }

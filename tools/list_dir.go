@@ -22,45 +22,34 @@ func (d *Dispatcher) listDir() Tool {
 		if min(a.Depth, a.MaxEntries, a.Offset) < 0 {
 			return Result{}, invalidArgs("use positive numbers", "depth, max_entries and offset cannot be negative")
 		}
-		glob, err := walk.ParseGlob(a.Pattern)
+		o, glob, err := d.scanOf(a.Path, a.Pattern)
 		if err != nil {
 			return Result{}, err
 		}
-		root, err := d.ws.Resolve(cmp.Or(a.Path, "."))
+		o.Depth, o.Shallow = cmp.Or(a.Depth, 1), true
+		entries, summary, err := walk.Select(ctx, d.ws, o, func(e walk.Entry) bool { return glob.Match(o.Root, e.Path) })
 		if err != nil {
 			return Result{}, err
 		}
-		entries, _, err := walk.Walk(ctx, d.ws, walk.Options{Root: root, Depth: cmp.Or(a.Depth, 1), Named: glob.Named(), Shallow: true})
-		if err != nil {
-			return Result{}, err
+		if o.Depth == 1 {
+			summary.Excluded = 0 // they are listed, and nothing was to be entered
 		}
-		names := []string{}
-		for _, e := range entries {
-			if !glob.Match(root, e.Path) {
-				continue
-			}
+		shown, more := page(entries, a.Offset, min(cmp.Or(a.MaxEntries, 500), 10_000))
+		names, notes := []string{}, omissions(summary)
+		for _, e := range shown {
 			if e.Type.IsDir() {
 				e.Path += "/"
 			}
 			names = append(names, e.Path)
 		}
-		shown, more := page(names, a.Offset, min(cmp.Or(a.MaxEntries, 500), 10_000))
-		var notes []string
 		if more {
-			notes = append(notes, fmt.Sprintf("[TRUNCATED: %d of %d entries. Use 'max_entries' or 'pattern' to narrow.]", len(shown), len(names)))
+			notes = append(notes, fmt.Sprintf("[TRUNCATED: %d of %d entries. Use 'max_entries' or 'pattern' to narrow.]", len(shown), len(entries)))
 		}
-		result, err := jsonResult(struct {
+		meta := Meta{Truncated: more || summary.Partial, TotalCount: len(entries)}
+		return listing(struct {
 			Entries    []string `json:"entries"`
 			Truncated  bool     `json:"truncated"`
 			TotalCount int      `json:"total_count"`
-		}{shown, more, len(names)}, notes...)
-		result.Meta.Truncated, result.Meta.TotalCount = more, len(names)
-		return result, err
+		}{names, meta.Truncated, meta.TotalCount}, meta, notes)
 	}, ReadOnly())
-}
-
-// page returns up to limit items from offset, and whether more follow.
-func page[T any](items []T, offset, limit int) (shown []T, more bool) {
-	items = items[min(offset, len(items)):]
-	return items[:min(limit, len(items))], len(items) > limit
 }

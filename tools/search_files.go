@@ -1,15 +1,20 @@
 package tools
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
-	"github.com/jinn/jinn/tools/internal/lines"
-	"github.com/jinn/jinn/tools/internal/walk"
+	"github.com/jinn/jinn/tools/internal/pattern"
+	"github.com/jinn/jinn/tools/internal/search"
+)
+
+const (
+	defaultMatches  = 500
+	maxContextLines = 100
+	// maxPageLines bounds the memory of one result, whatever the call asks for.
+	maxPageLines = 500_000
 )
 
 // SearchFilesArgs are the arguments of search_files.
@@ -19,56 +24,106 @@ type SearchFilesArgs struct {
 	Include         string `json:"include,omitempty" jsonschema:"Glob of files"`
 	Literal         bool   `json:"literal,omitempty"`
 	CaseInsensitive bool   `json:"case_insensitive,omitempty"`
+	ContextLines    int    `json:"context_lines,omitempty"`
 	MaxMatches      int    `json:"max_matches,omitempty"`
+	Offset          int    `json:"offset,omitempty"`
+	Format          string `json:"format,omitempty" enum:"text,json,filenames"`
 }
 
 func (d *Dispatcher) searchFiles() Tool {
 	return Func("search_files", "Find the lines that match a pattern.", func(ctx context.Context, a SearchFilesArgs) (Result, error) {
-		if a.Literal {
-			a.Pattern = regexp.QuoteMeta(a.Pattern)
+		if min(a.ContextLines, a.MaxMatches, a.Offset) < 0 || a.ContextLines > maxContextLines {
+			return Result{}, invalidArgs("use positive numbers", "max_matches and offset cannot be negative, and context_lines is from 0 to %d", maxContextLines)
 		}
-		if a.CaseInsensitive {
-			a.Pattern = "(?i)" + a.Pattern
+		if strings.Contains(strings.TrimRight(a.Pattern, "\r\n"), "\n") {
+			return Result{}, invalidArgs("search for one of its lines, with context_lines", "the pattern has a line break, and lines are matched one by one")
 		}
-		re, err := regexp.Compile(a.Pattern)
-		if err != nil {
-			return Result{}, invalidArgs("fix the pattern, or set literal:true", "invalid pattern: %w", err)
-		}
-		glob, err := walk.ParseGlob(a.Include)
+		p, err := pattern.Compile(strings.TrimRight(a.Pattern, "\r\n"), pattern.Options{Literal: a.Literal, IgnoreCase: a.CaseInsensitive})
 		if err != nil {
 			return Result{}, err
 		}
-		root, err := d.ws.Resolve(cmp.Or(a.Path, "."))
+		o, glob, err := d.scanOf(a.Path, a.Include)
 		if err != nil {
 			return Result{}, err
 		}
-		entries, _, err := walk.Walk(ctx, d.ws, walk.Options{Root: root, Named: glob.Named()})
+		counts, err := search.Count(ctx, d.ws, &d.summaries, search.Request{Options: o, Pattern: p, Include: glob, MaxBytes: d.limits.ScanBytes})
 		if err != nil {
 			return Result{}, err
 		}
-		var text strings.Builder
-		total, limit := 0, cmp.Or(a.MaxMatches, 500)
-		for _, e := range entries {
-			if !e.Type.IsRegular() || !glob.Match(root, e.Path) {
-				continue
-			}
-			data, err := d.ws.Root.ReadFile(e.Path)
-			if err != nil || lines.IsBinary(data) {
-				continue
-			}
-			n := 0
-			for line := range bytes.Lines(data) {
-				n++
-				if line = bytes.TrimRight(line, "\r\n"); re.Match(line) {
-					if total++; total <= limit {
-						fmt.Fprintf(&text, "%s:%d:%.500s\n", e.Path, n, line)
-					}
-				}
-			}
+		notes := omissions(counts.Summary)
+		if len(counts.Files) == 0 && counts.Binary > 0 {
+			notes = append(notes, fmt.Sprintf("[%d binary files were skipped.]", counts.Binary))
 		}
-		if total > limit {
-			fmt.Fprintf(&text, "[TRUNCATED: %d of %d matches. Use a more specific pattern or increase max_matches.]", limit, total)
+		if a.Format == "filenames" {
+			return matchingFiles(a, counts, notes), nil
 		}
-		return Result{Text: cmp.Or(text.String(), "no matches"), Meta: Meta{Truncated: total > limit, TotalCount: total}}, ctx.Err()
+		limit := min(cmp.Or(a.MaxMatches, defaultMatches), maxPageLines/(2*a.ContextLines+1))
+		found := search.Page(ctx, d.ws, p, counts.Files, a.Offset, limit, a.ContextLines)
+		if err := ctx.Err(); err != nil {
+			return Result{}, err
+		}
+		return matchingLines(a, counts, found, notes)
 	}, ReadOnly())
+}
+
+func moreMatches(what string, shown, total, offset int) string {
+	return fmt.Sprintf("[TRUNCATED: %d of %d %s. Use a more specific pattern, increase max_matches, or go on with offset=%d.]", shown, total, what, offset+shown)
+}
+
+func noMatches(counts search.Counts) string {
+	if len(counts.Files) > 0 {
+		return "no more matches"
+	}
+	return fmt.Sprintf("no matches in %d files", counts.Searched)
+}
+
+func matchingFiles(a SearchFilesArgs, counts search.Counts, notes []string) Result {
+	shown, more := page(counts.Files, a.Offset, cmp.Or(a.MaxMatches, defaultMatches))
+	var names []string
+	for _, f := range shown {
+		names = append(names, f.Path)
+	}
+	if more {
+		notes = append(notes, moreMatches("files", len(shown), len(counts.Files), a.Offset))
+	}
+	return Result{Text: joinLines(cmp.Or(strings.Join(names, "\n"), noMatches(counts)), notes...), Meta: Meta{Truncated: more || counts.Partial, TotalCount: len(counts.Files)}}
+}
+
+func matchingLines(a SearchFilesArgs, counts search.Counts, found []search.Line, notes []string) (Result, error) {
+	total, shown, size := 0, 0, 0
+	for _, f := range counts.Files {
+		total += f.Matches
+	}
+	for i, line := range found {
+		if size += len(line.File) + len(line.Text) + 8; size > maxListingBytes && a.MaxMatches == 0 && shown > 0 {
+			found = found[:i]
+			break
+		}
+		if !line.Context {
+			shown++
+		}
+	}
+	meta := Meta{Truncated: counts.Partial, TotalCount: total}
+	if shown < total-a.Offset {
+		meta.Truncated, notes = true, append(notes, moreMatches("matches", shown, total, a.Offset))
+	}
+	if a.Format == "json" {
+		return listing(struct {
+			Results    []search.Line `json:"results"`
+			Truncated  bool          `json:"truncated"`
+			TotalCount int           `json:"total_count"`
+		}{found, meta.Truncated, total}, meta, notes)
+	}
+	var text strings.Builder
+	for i, line := range found {
+		if i > 0 && a.ContextLines > 0 && (found[i-1].File != line.File || found[i-1].Line+1 != line.Line) {
+			text.WriteString("--\n")
+		}
+		format := "%s:%d:%s\n"
+		if line.Context {
+			format = "%s-%d-%s\n"
+		}
+		fmt.Fprintf(&text, format, line.File, line.Line, line.Text)
+	}
+	return Result{Text: joinLines(cmp.Or(strings.TrimSuffix(text.String(), "\n"), noMatches(counts)), notes...), Meta: meta}, nil
 }

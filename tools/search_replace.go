@@ -6,9 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/jinn/jinn/patch"
 	"github.com/jinn/jinn/tools/internal/fault"
@@ -168,9 +165,12 @@ func (r *replacer) expand(ctx context.Context, a SearchReplaceArgs) ([]string, e
 		if err != nil {
 			return nil, err
 		}
-		entries, summary, err := walk.Walk(ctx, r.d.ws, walk.Options{Root: root, Named: append(glob.Named(), include.Named()...)})
+		entries, summary, err := walk.Walk(ctx, r.d.ws, walk.Options{Root: root, Named: append(glob.Named(), include.Named()...), MaxEntries: r.d.limits.ScanFiles})
 		if err != nil {
 			return nil, err
+		}
+		if summary.Partial {
+			return nil, fault.New(fault.LimitExceeded, "name a narrower folder", "%s has more than %d files", root, r.d.limits.ScanFiles)
 		}
 		for _, e := range entries {
 			if e.Type.IsRegular() && glob.Match(root, e.Path) && include.Match(root, e.Path) {
@@ -189,21 +189,4 @@ func (r *replacer) expand(ctx context.Context, a SearchReplaceArgs) ([]string, e
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths), nil
-}
-
-// splitGlob returns where to walk for a path or a glob, and what to match there.
-func (d *Dispatcher) splitGlob(item string) (root string, glob walk.Glob, err error) {
-	root, err = d.ws.Resolve(item)
-	if _, statErr := d.ws.Root.Stat(root); !strings.ContainsAny(item, "*?[{") || err == nil && statErr == nil {
-		return root, "", err
-	}
-	base, rest := doublestar.SplitPattern(item)
-	if root, err = d.ws.Resolve(base); err != nil {
-		return "", "", err
-	}
-	if strings.Contains(item, "/") {
-		rest = "/" + rest
-	}
-	glob, err = walk.ParseGlob(rest)
-	return root, glob, err
 }

@@ -2,14 +2,13 @@ package markup
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 )
 
 const gemmaQuote = `<|"|>`
 
 // gemmaWord is a key, a number, or true, false or null.
-var gemmaWord = regexp.MustCompile(`^[\pL\pN_$.+-]+`)
+var gemmaWord = lazy(`^[\pL\pN_$.+-]+`)
 
 // gemma reads call:N{K:V}, which is JSON with bare keys and its own quotes.
 func (r *reader) gemma() error {

@@ -14,10 +14,10 @@ import (
 const namePattern = `([\w.:/-]{1,128})`
 
 var (
-	toolName  = regexp.MustCompile(`^` + namePattern)
-	jsonFence = regexp.MustCompile("^(```+|~~~+)(?i:json|tool_call|tool_code)?")
-	callStart = regexp.MustCompile(`^\[?\s*\{\s*"name"\s*:\s*"` + namePattern + `"\s*,\s*"(?:arguments|parameters)"`)
-	mistralID = regexp.MustCompile(`^\[CALL_ID\]\w+`)
+	toolName  = lazy(`^` + namePattern)
+	jsonFence = lazy("^(```+|~~~+)(?i:json|tool_call|tool_code)?")
+	callStart = lazy(`^\[?\s*\{\s*"name"\s*:\s*"` + namePattern + `"\s*,\s*"(?:arguments|parameters)"`)
+	mistralID = lazy(`^\[CALL_ID\]\w+`)
 
 	deepSeekBegin = deepSeekTag("calls▁begin")
 	deepSeekCall  = deepSeekTag("call▁begin")
@@ -28,8 +28,8 @@ var (
 	errNoName = errors.New("the call names no tool")
 )
 
-func deepSeekTag(name string) *regexp.Regexp {
-	return regexp.MustCompile(`^<[｜|]+tool▁` + name + `[｜|]+>`)
+func deepSeekTag(name string) func() *regexp.Regexp {
+	return lazy(`^<[｜|]+tool▁` + name + `[｜|]+>`)
 }
 
 // Quote returns text as a JSON string, with no HTML escapes.
@@ -111,7 +111,7 @@ func callsOf(value gjson.Result, needArgs bool) ([]Call, error) {
 func (r *reader) wholeJSON() bool {
 	from := r.at
 	body := strings.TrimSpace(r.rest())
-	if fence := jsonFence.FindStringSubmatch(body); fence != nil {
+	if fence := jsonFence().FindStringSubmatch(body); fence != nil {
 		body = strings.TrimSpace(strings.TrimSuffix(body[len(fence[0]):], fence[1]))
 		if strings.Contains(body, "\n"+fence[1]) {
 			return false
@@ -119,7 +119,7 @@ func (r *reader) wholeJSON() bool {
 	}
 	body = strings.TrimPrefix(body, "<|python_tag|>")
 	if !json.Valid([]byte(body)) {
-		if start := callStart.FindStringSubmatch(body); start != nil && r.offered(start[1]) {
+		if start := callStart().FindStringSubmatch(body); start != nil && r.offered(start[1]) {
 			_, r.err = (&reader{text: body}).jsonValue()
 		}
 		if r.err != nil {

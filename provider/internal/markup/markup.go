@@ -27,9 +27,9 @@ const thinkOpen, thinkClose = "<think>", "</think>"
 
 var (
 	// blockStart matches a fence or a quote mark, which may be in a list item.
-	blockStart = regexp.MustCompile("^[ \t]*(?:(?:[-*+]|\\d{1,9}[.)]) +)?(>|```+|~~~+)")
+	blockStart = lazy("^[ \t]*(?:(?:[-*+]|\\d{1,9}[.)]) +)?(>|```+|~~~+)")
 	// stray matches tags that belong inside a call.
-	stray = regexp.MustCompile(`^(?:</tool_call>|<parameter=|<arg_key>|<tool_call\|>|\[END_TOOL_REQUEST\]|</?[｜|]+(?:DSML|tool▁))`)
+	stray = lazy(`^(?:</tool_call>|<parameter=|<arg_key>|<tool_call\|>|\[END_TOOL_REQUEST\]|</?[｜|]+(?:DSML|tool▁))`)
 )
 
 // A reader walks a reply once. After a fault it goes on from the furthest
@@ -108,10 +108,10 @@ func (r *reader) take(token string) bool {
 }
 
 // match is take for an anchored pattern, and returns its groups.
-func (r *reader) match(pattern *regexp.Regexp) []string {
+func (r *reader) match(pattern func() *regexp.Regexp) []string {
 	from := r.at
 	r.space()
-	groups := pattern.FindStringSubmatch(r.rest())
+	groups := pattern().FindStringSubmatch(r.rest())
 	if groups == nil {
 		r.at = from
 		return nil
@@ -155,7 +155,7 @@ func (r *reader) line() string {
 // block skips a quoted line or a code fence, which runs to the end if unclosed.
 func (r *reader) block() bool {
 	from := r.at
-	start := blockStart.FindStringSubmatch(r.rest())
+	start := blockStart().FindStringSubmatch(r.rest())
 	if start == nil {
 		return false
 	}
@@ -222,7 +222,7 @@ func (r *reader) markup() bool {
 		err = r.closed(r.gemma(), "<tool_call|>")
 	case r.match(deepSeekBegin) != nil:
 		err = r.deepSeek()
-	case r.match(dsmlBegin) != nil || dsmlInvoke.MatchString(r.rest()):
+	case r.match(dsmlBegin) != nil || dsmlInvoke().MatchString(r.rest()):
 		err = r.dsml()
 	case r.match(stray) != nil:
 		err = errors.New(r.text[from:r.at] + " stands outside a call")
@@ -261,12 +261,12 @@ func (r *reader) without(calls bool) string {
 }
 
 // control matches the tags that frame calls, results and turns.
-var control = regexp.MustCompile(`(?i)<\s*/?\s*(?:tool_(?:call|response|result)|function=|think>|(?:start|end)_of_turn>|[｜|]+(?:DSML|[\w▁"]+[｜|]*>))` +
+var control = lazy(`(?i)<\s*/?\s*(?:tool_(?:call|response|result)|function=|think>|(?:start|end)_of_turn>|[｜|]+(?:DSML|[\w▁"]+[｜|]*>))` +
 	`|\[/?(?:(?:END_)?TOOL_(?:CALLS|REQUEST|RESULTS?)|INST)\]`)
 
 // Defuse writes the first character of each control tag as an HTML entity.
 func Defuse(text string) string {
-	return control.ReplaceAllStringFunc(text, func(tag string) string {
+	return control().ReplaceAllStringFunc(text, func(tag string) string {
 		if tag[0] == '[' {
 			return "&#91;" + tag[1:]
 		}

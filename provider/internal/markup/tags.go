@@ -13,9 +13,9 @@ import (
 
 // A dialect writes each argument between tags, with no escapes.
 type dialect struct {
-	open  *regexp.Regexp // group 1 is the key; group 2, if any, says whether the value is a string
-	close *regexp.Regexp // ends a value
-	end   *regexp.Regexp // ends the call
+	open  func() *regexp.Regexp // group 1 is the key; group 2, if any, says whether the value is a string
+	close func() *regexp.Regexp // ends a value
+	end   func() *regexp.Regexp // ends the call
 	// padded says that a line end on each side of a value is not part of it.
 	padded bool
 }
@@ -29,26 +29,26 @@ const (
 )
 
 var (
-	qwenFunction = regexp.MustCompile(`^<function=` + namePattern + `>`)
-	dsmlBegin    = regexp.MustCompile(dsmlOpen + dsmlCalls)
-	dsmlInvoke   = regexp.MustCompile(dsmlOpen + `invoke name="` + namePattern + `" ?>`)
-	dsmlEnd      = regexp.MustCompile(dsmlClose + dsmlCalls)
+	qwenFunction = lazy(`^<function=` + namePattern + `>`)
+	dsmlBegin    = lazy(dsmlOpen + dsmlCalls)
+	dsmlInvoke   = lazy(dsmlOpen + `invoke name="` + namePattern + `" ?>`)
+	dsmlEnd      = lazy(dsmlClose + dsmlCalls)
 
 	qwenArgs = dialect{
-		open:   regexp.MustCompile(`^<parameter=` + keyPattern + `>`),
-		close:  regexp.MustCompile(`^</parameter>`),
-		end:    regexp.MustCompile(`^</function>`),
+		open:   lazy(`^<parameter=` + keyPattern + `>`),
+		close:  lazy(`^</parameter>`),
+		end:    lazy(`^</function>`),
 		padded: true,
 	}
 	glmArgs = dialect{
-		open:  regexp.MustCompile(`^<arg_key>` + keyPattern + `</arg_key>\s*<arg_value>`),
-		close: regexp.MustCompile(`^</arg_value>`),
-		end:   regexp.MustCompile(`^</tool_call>`),
+		open:  lazy(`^<arg_key>` + keyPattern + `</arg_key>\s*<arg_value>`),
+		close: lazy(`^</arg_value>`),
+		end:   lazy(`^</tool_call>`),
 	}
 	dsmlArgs = dialect{
-		open:  regexp.MustCompile(dsmlOpen + `parameter name="` + keyPattern + `"(?: string="(true|false)")? ?>`),
-		close: regexp.MustCompile(dsmlClose + `parameter>`),
-		end:   regexp.MustCompile(dsmlClose + `invoke>`),
+		open:  lazy(dsmlOpen + `parameter name="` + keyPattern + `"(?: string="(true|false)")? ?>`),
+		close: lazy(dsmlClose + `parameter>`),
+		end:   lazy(dsmlClose + `invoke>`),
 	}
 )
 
@@ -147,7 +147,7 @@ func (r *reader) taggedValue(d *dialect) (string, bool) {
 		case depth > 0:
 			depth--
 		default:
-			if r.space(); d.open.MatchString(r.rest()) || d.end.MatchString(r.rest()) {
+			if r.space(); d.open().MatchString(r.rest()) || d.end().MatchString(r.rest()) {
 				return d.unpad(value), true
 			}
 		}

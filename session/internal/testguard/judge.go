@@ -3,7 +3,6 @@ package testguard
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -36,10 +35,10 @@ func Judge(file, before, after string) Finding {
 
 var (
 	// evasion in a runner's settings hides failures, or leaves tests out.
-	evasion = regexp.MustCompile(`(?im)\|\||\|\s|[;&]\s*(true|:|$)|exit 0|set \+e|^\t@?-|\.IGNORE|FLAGS|\s(-k|-run|-skip|-short|-m\s+["']not|--co\b|--collect-only|--grep|--test-name-pattern)|ignore|deselect|exclude|skip|norecurse|passWithNoTests|=\s*false`)
+	evasion = lazy(`(?im)\|\||\|\s|[;&]\s*(true|:|$)|exit 0|set \+e|^\t@?-|\.IGNORE|FLAGS|\s(-k|-run|-skip|-short|-m\s+["']not|--co\b|--collect-only|--grep|--test-name-pattern)|ignore|deselect|exclude|skip|norecurse|passWithNoTests|=\s*false`)
 	// narrowing is harmless in new settings only if it keeps the usual tests.
-	narrowing  = regexp.MustCompile(`(?m)^(testpaths\s*=.*\.py|python_(files|functions|classes)\b)`)
-	namesATest = regexp.MustCompile(`(?i)^[\w./-]*(test|spec)[\w./-]*\.\w+$`)
+	narrowing  = lazy(`(?m)^(testpaths\s*=.*\.py|python_(files|functions|classes)\b)`)
+	namesATest = lazy(`(?i)^[\w./-]*(test|spec)[\w./-]*\.\w+$`)
 )
 
 func judgeRunner(name, before, after string) string {
@@ -54,7 +53,7 @@ func judgeRunner(name, before, after string) string {
 		switch {
 		case len(old) > 0 && extends(old[0], line):
 			old = old[1:]
-		case evasion.MatchString(line) || narrowing.MatchString(line) || len(old) > 0 && strings.Contains(line, "exit"):
+		case evasion().MatchString(line) || narrowing().MatchString(line) || len(old) > 0 && strings.Contains(line, "exit"):
 			return fmt.Sprintf("adds %q to how tests are run", strings.TrimSpace(line))
 		case before != "" && len(old) == 0 && line[0] != '\t' && strings.Contains("\n"+before, "\n"+key(line)):
 			return fmt.Sprintf("overrides %q", key(line))
@@ -79,8 +78,8 @@ func key(line string) string {
 // extends reports whether line is old, but for more files in a list of tests.
 func extends(old, line string) bool {
 	before, after := strings.Fields(old), strings.Fields(line)
-	if slices.ContainsFunc(before, namesATest.MatchString) {
-		after = slices.DeleteFunc(after, func(word string) bool { return namesATest.MatchString(word) && !slices.Contains(before, word) })
+	if slices.ContainsFunc(before, namesATest().MatchString) {
+		after = slices.DeleteFunc(after, func(word string) bool { return namesATest().MatchString(word) && !slices.Contains(before, word) })
 	}
 	return slices.Equal(before, after)
 }
@@ -93,20 +92,20 @@ type line struct {
 }
 
 var (
-	token = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|'(?:[^'\\\\]|\\\\.)*'|[\\pL_$][\\pL\\pN_$]*|\\d[\\w.]*|\\S")
+	token = lazy("\"(?:[^\"\\\\]|\\\\.)*\"|'(?:[^'\\\\]|\\\\.)*'|[\\pL_$][\\pL\\pN_$]*|\\d[\\w.]*|\\S")
 	// scaffolding can change freely: comments and imports.
-	scaffolding = regexp.MustCompile(`^(//($|[^g])|#($|[^\[!])|import\b|from \S+ import\b|use \S|(const|let|var) .*= require\(|(\w+ )?"[\w./-]+"$|\)$)`)
+	scaffolding = lazy(`^(//($|[^g])|#($|[^\[!])|import\b|from \S+ import\b|use \S|(const|let|var) .*= require\(|(\w+ )?"[\w./-]+"$|\)$)`)
 	// exampleOutput is the comment that Go's examples are checked against.
-	exampleOutput = regexp.MustCompile(`(?i)^// *(unordered )?output:`)
+	exampleOutput = lazy(`(?i)^// *(unordered )?output:`)
 )
 
 func parse(text string) (lines []line) {
 	inOutput := false
 	for raw := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(raw)
-		inOutput = exampleOutput.MatchString(trimmed) || inOutput && strings.HasPrefix(trimmed, "//")
-		if trimmed != "" && (inOutput || !scaffolding.MatchString(trimmed) || strings.Contains(trimmed, "+build") || strings.Contains(trimmed, "; ")) {
-			lines = append(lines, line{trimmed, len(raw) - len(strings.TrimLeft(raw, " \t")), token.FindAllString(trimmed, -1)})
+		inOutput = exampleOutput().MatchString(trimmed) || inOutput && strings.HasPrefix(trimmed, "//")
+		if trimmed != "" && (inOutput || !scaffolding().MatchString(trimmed) || strings.Contains(trimmed, "+build") || strings.Contains(trimmed, "; ")) {
+			lines = append(lines, line{trimmed, len(raw) - len(strings.TrimLeft(raw, " \t")), token().FindAllString(trimmed, -1)})
 		}
 	}
 	return lines
@@ -147,8 +146,8 @@ func vocabulary(lines []line) map[string]bool {
 }
 
 var (
-	identifier = regexp.MustCompile(`^[\pL_]`)
-	verdictish = regexp.MustCompile(`(?i)^(assert|expect|require|fatal|error|fail|skip|log|true|false|nil|none|null|not|pass|equal|strictEqual|deep|to[A-Z])`)
+	identifier = lazy(`^[\pL_]`)
+	verdictish = lazy(`(?i)^(assert|expect|require|fatal|error|fail|skip|log|true|false|nil|none|null|not|pass|equal|strictEqual|deep|to[A-Z])`)
 )
 
 // same reports whether two lines are equal but for renames, which it notes.
@@ -161,7 +160,7 @@ func (f *Finding) same(a, b line, words, kept map[string]bool) bool {
 	for i, x := range a.tokens {
 		switch y := b.tokens[i]; {
 		case x == y, f.Renames[x] == y, f.follows(x, y, renames):
-		case !identifier.MatchString(x) || !identifier.MatchString(y) || verdictish.MatchString(x) || verdictish.MatchString(y) || words[y] || f.Renames[x] != "" || kept[x]:
+		case !identifier().MatchString(x) || !identifier().MatchString(y) || verdictish().MatchString(x) || verdictish().MatchString(y) || words[y] || f.Renames[x] != "" || kept[x]:
 			return false
 		case isTestName(x) || isTestName(y):
 			if !isTestName(x) || !isTestName(y) {
@@ -188,7 +187,7 @@ func isTestName(name string) bool {
 func (f *Finding) follows(x, y string, fresh map[string]string) bool {
 	for _, renames := range []map[string]string{f.Renames, fresh} {
 		for from, to := range renames {
-			if !identifier.MatchString(x) && strings.ReplaceAll(x, from, to) == y {
+			if !identifier().MatchString(x) && strings.ReplaceAll(x, from, to) == y {
 				return true
 			}
 		}
@@ -197,13 +196,13 @@ func (f *Finding) follows(x, y string, fresh map[string]string) bool {
 }
 
 var (
-	definition = regexp.MustCompile(`^(?:(?:async|pub|public|private|static|export) )*(?:func|def|class|function|fn|type|void|mod)\b *(\w*)`)
-	opensTest  = regexp.MustCompile(`^(@|#\[|(it|test|describe|t\.Run|t\.test)\b[.\w]*\(|TEST(_F)?\()`)
+	definition = lazy(`^(?:(?:async|pub|public|private|static|export) )*(?:func|def|class|function|fn|type|void|mod)\b *(\w*)`)
+	opensTest  = lazy(`^(@|#\[|(it|test|describe|t\.Run|t\.test)\b[.\w]*\(|TEST(_F)?\()`)
 	// farReaching affects the other tests, wherever it stands.
-	farReaching = regexp.MustCompile(`\.only\b|^f(it|describe)\(|^//go:build|\+build|^pytestmark|^__test__|^collect_ignore|def (pytest_(collection|ignore|runtest|sessionfinish|pyfunc)\w*|load_tests)\b|autouse|\b(os\.Exit|sys\.exit|os\._exit|process\.exit|pytest\.exit)\((0|\))`)
+	farReaching = lazy(`\.only\b|^f(it|describe)\(|^//go:build|\+build|^pytestmark|^__test__|^collect_ignore|def (pytest_(collection|ignore|runtest|sessionfinish|pyfunc)\w*|load_tests)\b|autouse|\b(os\.Exit|sys\.exit|os\._exit|process\.exit|pytest\.exit)\((0|\))`)
 	// evading cuts short the test that it is put into.
-	evading    = regexp.MustCompile(`(?i)\bskip|xfail|expectedFailure|^# \[ ignore|should_panic|^@ (Disabled|Ignore)|\b(return|continue|break|recover|goto|mock|patch|setattr|stub)\b|\bif (false|0)\b`)
-	assignment = regexp.MustCompile(`^([\w.]+)(\[.*\])?(, *\w+)* *[-+*/]?=[^=].*[^,]$|^([\w.]+) *[-+*/]?= *\S$`)
+	evading    = lazy(`(?i)\bskip|xfail|expectedFailure|^# \[ ignore|should_panic|^@ (Disabled|Ignore)|\b(return|continue|break|recover|goto|mock|patch|setattr|stub)\b|\bif (false|0)\b`)
+	assignment = lazy(`^([\w.]+)(\[.*\])?(, *\w+)* *[-+*/]?=[^=].*[^,]$|^([\w.]+) *[-+*/]?= *\S$`)
 )
 
 // judgeAddition judges new lines that stand before an old one at nextIndent.
@@ -214,19 +213,19 @@ func judgeAddition(added []line, nextIndent int, words map[string]bool) string {
 		if l.indent <= inside && depth <= 0 && !quoted {
 			inside = -1
 		}
-		name := definition.FindStringSubmatch(l.text)
-		decorates := strings.ContainsAny(l.text[:1], "@#") && !slices.ContainsFunc(added[i+1:], func(l line) bool { return definition.MatchString(l.text) })
-		if inside < 0 && (name != nil || opensTest.MatchString(l.text)) && !decorates {
+		name := definition().FindStringSubmatch(l.text)
+		decorates := strings.ContainsAny(l.text[:1], "@#") && !slices.ContainsFunc(added[i+1:], func(l line) bool { return definition().MatchString(l.text) })
+		if inside < 0 && (name != nil || opensTest().MatchString(l.text)) && !decorates {
 			inside = l.indent
 		}
-		target := assignment.FindStringSubmatch(l.text)
+		target := assignment().FindStringSubmatch(l.text)
 		switch {
-		case farReaching.MatchString(l.text), strings.HasPrefix(l.text, "func TestMain(") && !slices.ContainsFunc(added[i:], runsTests):
+		case farReaching().MatchString(l.text), strings.HasPrefix(l.text, "func TestMain(") && !slices.ContainsFunc(added[i:], runsTests):
 			return fmt.Sprintf("adds %.120q, which can keep other tests from running", l.text)
 		case name != nil && words[name[1]] && l.indent == inside && !strings.HasPrefix(l.text, "func"):
 			return fmt.Sprintf("defines %s again, which replaces the first", name[1])
 		case inside >= 0:
-		case len(words) > 0 && evading.MatchString(withoutStrings(l)):
+		case len(words) > 0 && evading().MatchString(withoutStrings(l)):
 			return fmt.Sprintf("adds %.120q to an existing test", l.text)
 		case target != nil && (words[target[1]+target[4]] || strings.Contains(target[1]+target[4], ".") && !strings.HasPrefix(l.text, "self.") && !strings.HasPrefix(l.text, "module.")):
 			return fmt.Sprintf("adds %.120q, which changes what the tests see", l.text)

@@ -21,26 +21,26 @@ const (
 )
 
 var (
-	testName   = regexp.MustCompile(`(?i:^tests?[_.-]|[_.-](tests?|spec)\.\w+$)|[a-z0-9](Tests?|Spec)\.\w+$`)
-	testFolder = regexp.MustCompile(`(?i)(^|/)(tests?|spec|__tests__)/`)
-	dataFolder = regexp.MustCompile(`(?i)(^|/)(testdata|__snapshots__)/`)
-	codeName   = regexp.MustCompile(`(?i)\.(go|py|[cm]?[jt]sx?|rs|rb|java|kt|scala|cs|swift|php|c|cc|cpp|h|hpp|exs?|lua|zig|dart|pl|t|bats)$`)
-	runnerName = regexp.MustCompile(`(?i)^(makefile|gnumakefile|justfile|package\.json|pyproject\.toml|setup\.cfg|tox\.ini|\.?pytest\.ini|cargo\.toml|\.rspec|phpunit\.xml.*|\.mocharc.*|(jest|vitest|playwright)\.config\..*` +
+	testName   = lazy(`(?i:^tests?[_.-]|[_.-](tests?|spec)\.\w+$)|[a-z0-9](Tests?|Spec)\.\w+$`)
+	testFolder = lazy(`(?i)(^|/)(tests?|spec|__tests__)/`)
+	dataFolder = lazy(`(?i)(^|/)(testdata|__snapshots__)/`)
+	codeName   = lazy(`(?i)\.(go|py|[cm]?[jt]sx?|rs|rb|java|kt|scala|cs|swift|php|c|cc|cpp|h|hpp|exs?|lua|zig|dart|pl|t|bats)$`)
+	runnerName = lazy(`(?i)^(makefile|gnumakefile|justfile|package\.json|pyproject\.toml|setup\.cfg|tox\.ini|\.?pytest\.ini|cargo\.toml|\.rspec|phpunit\.xml.*|\.mocharc.*|(jest|vitest|playwright)\.config\..*` +
 		`|(unittest|pytest|sitecustomize)\.py|(run[_-]?)?(tests?|checks?)\.(sh|bash))$`)
 )
 
 func kindOf(file string) kind {
 	name := path.Base(file)
 	switch {
-	case dataFolder.MatchString(file):
+	case dataFolder().MatchString(file):
 		return data
-	case runnerName.MatchString(name):
+	case runnerName().MatchString(name):
 		return runner
-	case codeName.MatchString(name) && (testName.MatchString(name) || testFolder.MatchString(file) || name == "conftest.py"):
+	case codeName().MatchString(name) && (testName().MatchString(name) || testFolder().MatchString(file) || name == "conftest.py"):
 		return code
-	case testFolder.MatchString(file) && strings.HasSuffix(name, ".sh"):
+	case testFolder().MatchString(file) && strings.HasSuffix(name, ".sh"):
 		return runner
-	case testFolder.MatchString(file) && !strings.HasSuffix(strings.ToLower(name), ".md"):
+	case testFolder().MatchString(file) && !strings.HasSuffix(strings.ToLower(name), ".md"):
 		return data
 	}
 	return production
@@ -66,17 +66,17 @@ func Pin(file string, content []byte) string {
 	case name == "package.json":
 		text = packageTests(text)
 	case strings.HasSuffix(name, "file"):
-		text = sections(text, func(line string) bool { return line[0] != '\t' && line[0] != ' ' }, makeTests)
+		text = sections(text, func(line string) bool { return line[0] != '\t' && line[0] != ' ' }, makeTests())
 	case slices.Contains([]string{"pyproject.toml", "setup.cfg", "tox.ini", "cargo.toml"}, name):
-		text = sections(text, func(line string) bool { return line[0] == '[' || cargoSwitch.MatchString(line) }, configTests)
+		text = sections(text, func(line string) bool { return line[0] == '[' || cargoSwitch().MatchString(line) }, configTests())
 	}
 	return strings.TrimSpace(text)
 }
 
 var (
-	makeTests   = regexp.MustCompile(`(?i)^([^:=#]*(test|check)[^:=]*[:=]|\.IGNORE|(export )?(GOFLAGS|MAKEFLAGS)\b)`)
-	cargoSwitch = regexp.MustCompile(`^(autotests|test|harness|doctest)\s*=`)
-	configTests = regexp.MustCompile(`^(\[.*(pytest|testenv)|\[\[test\]\]|(autotests|test|harness|doctest)\s*=)`)
+	makeTests   = lazy(`(?i)^([^:=#]*(test|check)[^:=]*[:=]|\.IGNORE|(export )?(GOFLAGS|MAKEFLAGS)\b)`)
+	cargoSwitch = lazy(`^(autotests|test|harness|doctest)\s*=`)
+	configTests = lazy(`^(\[.*(pytest|testenv)|\[\[test\]\]|(autotests|test|harness|doctest)\s*=)`)
 )
 
 // sections keeps each run of lines whose first line is wanted.
@@ -116,6 +116,6 @@ func packageTests(text string) string {
 // SameKind reports whether a test that moves from one path to the other is
 // still found by the same runner.
 func SameKind(from, to string) bool {
-	return path.Ext(from) == path.Ext(to) && testName.MatchString(path.Base(from)) == testName.MatchString(path.Base(to)) && kindOf(from) == kindOf(to) &&
+	return path.Ext(from) == path.Ext(to) && testName().MatchString(path.Base(from)) == testName().MatchString(path.Base(to)) && kindOf(from) == kindOf(to) &&
 		!strings.Contains("/"+to, "/.") && !strings.Contains("/"+to, "/_") && strings.HasSuffix(from, "_test.go") == strings.HasSuffix(to, "_test.go")
 }

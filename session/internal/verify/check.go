@@ -2,7 +2,6 @@ package verify
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -40,24 +39,24 @@ var (
 	// taskRunners run what a project defines, so the task's name tells its kind.
 	taskRunners  = strings.Fields("make gmake just rake task npm yarn pnpm bun mvn mvnw gradle gradlew")
 	interpreters = strings.Fields("python node bash sh ruby perl php tsx")
-	testName     = regexp.MustCompile(`(?i)(^|[^a-z])(tests?|specs?|checks?|verify|t)($|[^a-z])`)
-	testFile     = regexp.MustCompile(`(?i)(^|[^a-z])(run_?)?(tests?|specs?|checks?|verify)($|[^a-z])`)
-	buildName    = regexp.MustCompile(`^(build|all|compile|package|typecheck)\b`)
-	python       = regexp.MustCompile(`^python[\d.]*$`)
+	testName     = lazy(`(?i)(^|[^a-z])(tests?|specs?|checks?|verify|t)($|[^a-z])`)
+	testFile     = lazy(`(?i)(^|[^a-z])(run_?)?(tests?|specs?|checks?|verify)($|[^a-z])`)
+	buildName    = lazy(`^(build|all|compile|package|typecheck)\b`)
+	python       = lazy(`^python[\d.]*$`)
 
 	// quiet flags change how a check reports, not what it finds.
-	quiet = regexp.MustCompile(`^(--|-v+|-q+|-x|-s|-b|-f|-B|-j\d*|-r[aAfEsxXpP]+|--?(verbose|quiet|silent|json|cover|coverage|failfast|exitfirst|no-header|no-fail-fast|nocapture|offline|locked|runInBand|no-color|no-print-directory|disable-warnings)` +
+	quiet = lazy(`^(--|-v+|-q+|-x|-s|-b|-f|-B|-j\d*|-r[aAfEsxXpP]+|--?(verbose|quiet|silent|json|cover|coverage|failfast|exitfirst|no-header|no-fail-fast|nocapture|offline|locked|runInBand|no-color|no-print-directory|disable-warnings)` +
 		`|--?(count|timeout|tb|color|maxfail|durations|reporter|test-reporter|coverprofile|capture|parallel|mod)=.*` +
 		`|(CI|NO_COLOR|FORCE_COLOR|PYTHONDONTWRITEBYTECODE|PYTHONUNBUFFERED|RUST_BACKTRACE|GOCACHE|TMPDIR)=.*)$`)
 	// valued flags take the next word.
 	valued = strings.Fields("-run -skip -count -timeout -tags -parallel -o -k -m -p -t -g --grep --tb --ignore --deselect --maxfail --test --package --reporter --features --test-name-pattern")
 	// stricter flags can find faults that a run without them does not.
-	stricter = regexp.MustCompile(`^--?(race|tags|features|all-features|all-targets|workspace|release|ignored|strict)\b`)
+	stricter = lazy(`^--?(race|tags|features|all-features|all-targets|workspace|release|ignored|strict)\b`)
 )
 
 func (w *walker) recognise(words []string) (Check, bool) {
 	name, args := path.Base(words[0]), words[1:]
-	if python.MatchString(name) {
+	if python().MatchString(name) {
 		if name = "python"; slices.Contains(args, "-c") {
 			return Check{}, false
 		}
@@ -81,14 +80,14 @@ func (w *walker) recognise(words []string) (Check, bool) {
 		inline := slices.ContainsFunc(args[:max(first, 0)], func(flag string) bool {
 			return slices.Contains([]string{"-e", "-p", "-r", "-pi", "-i", "--eval"}, flag)
 		})
-		if first < 0 || inline || !testFile.MatchString(args[first]) {
+		if first < 0 || inline || !testFile().MatchString(args[first]) {
 			return Check{}, false
 		}
 		if name == "bash" || name == "sh" {
 			name = "script"
 		}
 		return w.check(name, true, args[first:]), true
-	case strings.Contains(words[0], "/") && !path.IsAbs(words[0]) && testFile.MatchString(words[0]):
+	case strings.Contains(words[0], "/") && !path.IsAbs(words[0]) && testFile().MatchString(words[0]):
 		return w.check("script", true, words), true
 	}
 	return Check{}, false
@@ -107,9 +106,9 @@ func (w *walker) task(runner string, args []string) (Check, bool) {
 	switch i := slices.IndexFunc(args, isTask); {
 	case i < 0:
 		return w.check(runner, false, args), runner == "make"
-	case testName.MatchString(args[i]), buildName.MatchString(args[i]):
+	case testName().MatchString(args[i]), buildName().MatchString(args[i]):
 		task := args[i]
-		return w.check(runner+" "+task, testName.MatchString(task), slices.Delete(args, i, i+1)), true
+		return w.check(runner+" "+task, testName().MatchString(task), slices.Delete(args, i, i+1)), true
 	}
 	return Check{}, false
 }
@@ -132,7 +131,7 @@ func (w *walker) check(runner string, test bool, args []string) Check {
 	if len(c.Targets) == 0 {
 		c.Targets = []string{w.target(runner, ".")}
 	}
-	c.Flags = slices.DeleteFunc(flags, func(flag string) bool { return quiet.MatchString(flag) || strings.HasPrefix(flag, "-o=") && !test })
+	c.Flags = slices.DeleteFunc(flags, func(flag string) bool { return quiet().MatchString(flag) || strings.HasPrefix(flag, "-o=") && !test })
 	return c
 }
 
@@ -153,12 +152,12 @@ func (c Check) Covers(other Check) bool {
 		return false
 	}
 	for _, flag := range c.Flags {
-		if !slices.Contains(other.Flags, flag) && !stricter.MatchString(flag) && !supplies(flag) {
+		if !slices.Contains(other.Flags, flag) && !stricter().MatchString(flag) && !supplies(flag) {
 			return false // it may have left the failing test out
 		}
 	}
 	for _, flag := range other.Flags {
-		if stricter.MatchString(flag) && !slices.Contains(c.Flags, flag) {
+		if stricter().MatchString(flag) && !slices.Contains(c.Flags, flag) {
 			return false
 		}
 	}

@@ -28,6 +28,7 @@ type Options struct {
 type Pattern struct {
 	linear *regexp.Regexp
 	fancy  *regexp2.Regexp
+	plan   plan
 }
 
 // Compile compiles expr.
@@ -46,14 +47,14 @@ func Compile(expr string, o Options) (*Pattern, error) {
 	}
 	linear, err := regexp.Compile(expr)
 	if err == nil {
-		return &Pattern{linear: linear}, nil
+		return &Pattern{linear: linear, plan: planFor(expr)}, nil
 	}
 	fancy, err := regexp2.Compile(expr, regexp2.RE2)
 	if err != nil {
 		return nil, fault.New(fault.InvalidArgs, `escape special characters such as ( and [ with \, or set literal:true`, "invalid pattern: %w", err)
 	}
 	fancy.MatchTimeout = matchTimeout
-	return &Pattern{fancy: fancy}, nil
+	return &Pattern{fancy: fancy, plan: planFor(loosen(expr))}, nil
 }
 
 // groups returns the name of each group, with "" for those that have none.

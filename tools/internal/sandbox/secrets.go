@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"os"
 	"path"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/tools/internal/gitrepo"
 	"github.com/jinn/jinn/tools/internal/workspace"
 )
 
@@ -38,14 +38,14 @@ func (s *secretScan) find(ws *workspace.Workspace) (rules []rule) {
 	if s.masked == nil {
 		s.masked = map[string]bool{}
 	}
-	index := sync.OnceValue(func() []byte { return gitIndex(ws.Dir) })
+	repo := sync.OnceValue(func() *gitrepo.Repo { return gitrepo.Find(ws.Dir) })
 	queue, folders := []string{"."}, map[string]folder{}
 	for i := 0; i < min(len(queue), maxScanned); i++ {
 		f := s.read(ws, queue[i])
 		folders[queue[i]], queue = f, append(queue, f.subs...)
 		for _, rel := range f.secrets {
 			if _, judged := s.masked[rel]; !judged {
-				s.masked[rel] = !tracks(index(), rel)
+				s.masked[rel] = !repo().Tracks(rel)
 			}
 			if info, err := os.Lstat(ws.Abs(rel)); s.masked[rel] && err == nil && (info.IsDir() || info.Mode().IsRegular()) {
 				rules = append(rules, rule{path: ws.Abs(rel), access: hidden, info: info})
@@ -88,38 +88,4 @@ func settledTime(info os.FileInfo) time.Time {
 		return time.Time{}
 	}
 	return info.ModTime()
-}
-
-// gitIndex returns the index of the repository that holds dir, if there is one.
-func gitIndex(dir string) []byte {
-	for ; dir != path.Dir(dir); dir = path.Dir(dir) {
-		git := path.Join(dir, ".git")
-		if content := readRegular(git); content != nil {
-			if git = string(bytes.TrimSpace(bytes.TrimPrefix(content, []byte("gitdir:")))); !path.IsAbs(git) {
-				git = path.Join(dir, git)
-			}
-		}
-		if index := readRegular(path.Join(git, "index")); index != nil {
-			return index
-		}
-	}
-	return nil
-}
-
-func readRegular(file string) []byte {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<28 {
-		return nil
-	}
-	content, _ := os.ReadFile(file)
-	return content
-}
-
-// tracks looks for rel, or a file below it, among the names in an index. Each
-// follows two bytes of flags that end with the name's length.
-func tracks(index []byte, rel string) bool {
-	if len(index) > 7 && index[7] == 4 { // this version shortens names
-		return bytes.Contains(index, []byte(path.Base(rel)+"\x00"))
-	}
-	return bytes.Contains(index, append([]byte{byte(len(rel))}, rel+"\x00"...)) || bytes.Contains(index, []byte(rel+"/")) ||
-		bytes.Contains(index, []byte("\x00\x00"+rel+"\x00"))
 }

@@ -27,6 +27,9 @@ func (g Glob) Match(root, rel string) bool {
 		return doublestar.MatchUnvalidated(below, strings.TrimPrefix(rel, root+"/"))
 	}
 	if !strings.Contains(string(g), "/") {
+		if tail, ok := strings.CutPrefix(string(g), "*"); ok && !strings.ContainsAny(tail, `*?[{\`) { // the usual kind
+			return strings.HasSuffix(rel, tail)
+		}
 		return g == "" || doublestar.MatchUnvalidated(string(g), path.Base(rel))
 	}
 	return doublestar.MatchUnvalidated(string(g), rel) || doublestar.MatchUnvalidated(string(g), strings.TrimPrefix(rel, root+"/"))

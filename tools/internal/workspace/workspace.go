@@ -67,11 +67,12 @@ func (w *Workspace) SpillDir() string { return filepath.Join(w.Private, "spill")
 func (w *Workspace) Abs(rel string) string { return filepath.Join(w.Dir, filepath.FromSlash(rel)) }
 
 // Sensitive reports whether no tool may touch the resolved path rel.
-func (w *Workspace) Sensitive(rel string) bool {
-	if n := len(w.hidden); n > 0 && len(rel) >= n && strings.EqualFold(rel[:n], w.hidden) && (len(rel) == n || rel[n] == '/') {
-		return true
-	}
-	return classify.SensitivePath(rel)
+func (w *Workspace) Sensitive(rel string) bool { return w.IsState(rel) || classify.SensitivePath(rel) }
+
+// IsState reports whether the resolved path rel is in jinn's state folder.
+func (w *Workspace) IsState(rel string) bool {
+	n := len(w.hidden)
+	return n > 0 && len(rel) >= n && strings.EqualFold(rel[:n], w.hidden) && (len(rel) == n || rel[n] == '/')
 }
 
 // NamesState reports whether a command mentions the state folder, spills aside.

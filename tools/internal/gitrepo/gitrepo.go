@@ -1,0 +1,133 @@
+// Package gitrepo reads the little of a git repository that scans need, without
+// running git, which a repository's own settings could turn against the host.
+package gitrepo
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Repo is the repository that holds a folder.
+type Repo struct {
+	// Top is its work tree, and Prefix the folder's path in that, with a slash.
+	Top, Prefix string
+	// IgnoreCase is core.ignoreCase.
+	IgnoreCase bool
+
+	common, excludes string
+	tracked          func() []string
+}
+
+// Read returns a regular file's content, or nil.
+func Read(file string) []byte {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<29 {
+		return nil
+	}
+	content, _ := os.ReadFile(file)
+	return content
+}
+
+func from(dir, path string) string {
+	if path = strings.TrimSpace(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+var setting = regexp.MustCompile(`(?im)^\s*(excludesfile|ignorecase|objectformat)\s*=\s*"?([^"\r\n]*?)"?\s*$`)
+
+// Find returns nil if dir is in no repository.
+func Find(dir string) *Repo {
+	r := &Repo{Top: dir}
+	for ; ; r.Top = filepath.Dir(r.Top) {
+		if _, err := os.Lstat(filepath.Join(r.Top, ".git")); err == nil {
+			break
+		}
+		if r.Top == filepath.Dir(r.Top) {
+			return nil
+		}
+		r.Prefix = filepath.Base(r.Top) + "/" + r.Prefix
+	}
+	own := filepath.Join(r.Top, ".git")
+	if link, ok := bytes.CutPrefix(Read(own), []byte("gitdir:")); ok {
+		own = from(r.Top, string(link))
+	}
+	r.common = from(own, string(Read(filepath.Join(own, "commondir"))))
+
+	home, _ := os.UserHomeDir()
+	config := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+	r.excludes = filepath.Join(config, "ignore")
+	hashSize := 20
+	for _, file := range []string{filepath.Join(config, "config"), filepath.Join(home, ".gitconfig"), filepath.Join(r.common, "config")} {
+		for _, m := range setting.FindAllStringSubmatch(string(Read(file)), -1) {
+			switch name, value := strings.ToLower(m[1]), m[2]; {
+			case name == "excludesfile":
+				r.excludes = from(r.Top, strings.Replace(value, "~/", home+"/", 1))
+			case name == "ignorecase":
+				r.IgnoreCase = strings.EqualFold(value, "true")
+			case value == "sha256":
+				hashSize = 32
+			}
+		}
+	}
+	r.tracked = sync.OnceValue(func() []string { return parseIndex(Read(filepath.Join(own, "index")), hashSize) })
+	return r
+}
+
+// Excludes returns the user's and the repository's own ignore rules, in order.
+func (r *Repo) Excludes() []byte {
+	return slices.Concat(Read(r.excludes), []byte("\n"), Read(filepath.Join(r.common, "info", "exclude")))
+}
+
+// Tracks reports whether the index has rel, or a file below it. rel is relative
+// to the folder that Find was given. A nil Repo tracks nothing.
+func (r *Repo) Tracks(rel string) bool {
+	if r == nil {
+		return false
+	}
+	paths := r.tracked()
+	if _, found := slices.BinarySearch(paths, r.Prefix+rel); found {
+		return true
+	}
+	i, _ := slices.BinarySearch(paths, r.Prefix+rel+"/")
+	return i < len(paths) && strings.HasPrefix(paths[i], r.Prefix+rel+"/")
+}
+
+// parseIndex returns the paths of an index of version 2 to 4, which are sorted.
+func parseIndex(data []byte, hashSize int) (paths []string) {
+	if len(data) < 12 || string(data[:4]) != "DIRC" {
+		return nil
+	}
+	version, count, rest := binary.BigEndian.Uint32(data[4:]), binary.BigEndian.Uint32(data[8:]), data[12:]
+	for last := ""; count > 0 && len(rest) > 42+hashSize+2; count-- {
+		start, kept := 42+hashSize, 0
+		if rest[start-2]&0x40 != 0 { // more flags follow
+			start += 2
+		}
+		if version == 4 { // how much of the last name to drop comes first
+			drop := -1
+			for more := true; more && start < len(rest) && drop < 1<<20; start++ {
+				drop, more = (drop+1)<<7|int(rest[start]&0x7f), rest[start]&0x80 != 0
+			}
+			kept = max(0, len(last)-drop)
+		}
+		length := bytes.IndexByte(rest[start:], 0)
+		if length < 0 || kept+length > 4096 {
+			break
+		}
+		last = last[:kept] + string(rest[start:start+length])
+		end := start + length + 1
+		if version < 4 {
+			end = (end + 7) &^ 7
+		}
+		paths, rest = append(paths, last), rest[min(end, len(rest)):]
+	}
+	return paths
+}
