@@ -10,8 +10,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +57,7 @@ type Config struct {
 // A Client is a [provider.Provider], [provider.Preflighter] and
 // [provider.SecretHolder]. Share one between sessions to share its connections.
 type Client struct {
+	buffers  sync.Pool
 	cfg      Config
 	info     provider.Info
 	deepSeek bool
@@ -149,12 +152,18 @@ func (c *Client) complete(ctx context.Context, req *provider.Request) (*provider
 	if err := srv.admit(req, body); err != nil {
 		return nil, err
 	}
-	stream, err := c.endpoint.Open(ctx, c.cfg.URL+"/chat/completions", body.json, c.cfg.IdleTimeout)
+	// A transport can still be reading the body after the reply has come.
+	var sent atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(w httptrace.WroteRequestInfo) { sent.Store(w.Err == nil) }})
+	stream, err := c.endpoint.Open(traced, c.cfg.URL+"/chat/completions", body.json, c.cfg.IdleTimeout)
 	if err != nil {
 		return nil, c.learnBlindness(body, err)
 	}
 	defer stream.Close()
 	res, err := readReply(stream, c.info, req.OnText)
+	if err == nil && sent.Load() {
+		c.buffers.Put(&body.json)
+	}
 	return res, c.learnBlindness(body, err)
 }
 

@@ -41,7 +41,7 @@ func (c *Client) encode(req *provider.Request, srv *server) (*requestBody, error
 	if err != nil {
 		return nil, err
 	}
-	b := &requestBody{json: make([]byte, 0, sizeHint(req)), deepSeek: c.deepSeek, blind: srv.blind || c.blind.Load()}
+	b := &requestBody{json: c.buffer(sizeHint(req)), deepSeek: c.deepSeek, blind: srv.blind || c.blind.Load()}
 	b.str(`{"stream":true,"stream_options":{"include_usage":true},"model":`, srv.model)
 	if limit := tighter(req.MaxTokens, c.cfg.MaxTokens); limit > 0 {
 		b.raw(`,"max_tokens":` + strconv.Itoa(limit))
@@ -57,6 +57,14 @@ func (c *Client) encode(req *provider.Request, srv *server) (*requestBody, error
 	b.messages(req.System, history)
 	b.raw("}")
 	return b, nil
+}
+
+// buffer reuses an earlier request's memory: a history is sent whole each step.
+func (c *Client) buffer(size int) []byte {
+	if old, ok := c.buffers.Get().(*[]byte); ok && cap(*old) >= size {
+		return (*old)[:0]
+	}
+	return make([]byte, 0, size+size/4)
 }
 
 // sizeHint leaves room for escapes, so that the buffer seldom grows.

@@ -20,6 +20,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jinn/jinn/session"
@@ -39,6 +40,8 @@ const (
 type Store struct {
 	root  string
 	index index
+	// leased has the ids that this Store holds, whose format it has checked.
+	leased sync.Map
 }
 
 // New returns the Store in stateDir. It touches nothing until it is used.

@@ -50,6 +50,12 @@ func (s *Store) Enqueue(ctx context.Context, id string, message json.RawMessage)
 
 // Inbox implements session.Store.
 func (s *Store) Inbox(ctx context.Context, id string, after int64) ([]session.Record, error) {
+	// A runner asks twice a step, and the answer is nearly always this one.
+	if _, ours := s.leased.Load(id); ours && after == 0 {
+		if info, err := os.Stat(filepath.Join(s.root, id, inboxFile)); err == nil && info.Size() == 0 {
+			return nil, nil
+		}
+	}
 	info, err := s.Stat(ctx, id)
 	if err != nil {
 		return nil, err

@@ -51,6 +51,7 @@ func (s *Store) Acquire(ctx context.Context, id string) (session.Lease, error) {
 	if err := l.open(ctx); err != nil {
 		return nil, errors.Join(err, l.Release())
 	}
+	s.leased.Store(id, l)
 	return l, nil
 }
 
@@ -168,6 +169,7 @@ func (l *lease) Delete(ctx context.Context) error {
 }
 
 func (l *lease) Release() error {
+	l.store.leased.CompareAndDelete(l.info.ID, l)
 	var err error
 	if l.events != nil {
 		err, l.events = l.events.Close(), nil
