@@ -10,6 +10,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -28,7 +29,7 @@ func readAtMost(r io.Reader, limit int64) (body []byte, over bool, err error) {
 		return nil, false, err
 	}
 	n, err := io.CopyN(io.Discard, r, 1)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return body, n > 0, err
