@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"iter"
 	"log/slog"
 	"os"
@@ -53,6 +54,10 @@ func WithProvider(primary provider.Provider, fallbacks ...provider.Provider) Opt
 
 // WithInstructions adds the host's own text to every session's system prompt.
 func WithInstructions(text string) Option { return func(c *config) { c.sessions.Instructions = text } }
+
+// WithSkills adds the SKILL.md files in skills to those of the workspace. They
+// are read when a session first needs them.
+func WithSkills(skills fs.FS) Option { return func(c *config) { c.sessions.Skills = skills } }
 
 // WithStore keeps sessions in store, which the Runtime does not close.
 func WithStore(store session.Store) Option { return func(c *config) { c.sessions.Store = store } }

@@ -21,11 +21,17 @@ func (r *run) runCalls(ctx context.Context) error {
 		r.finish(call)
 		return nil
 	case call.Name == "load_tools":
-		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: r.loadTools(call)})
+		text, err := r.loadTools(call)
+		r.answer(call, text, err)
 		return nil
+	case call.Name == "skill":
+		text, err := r.useSkill(ctx, call)
+		r.answer(call, text, err)
+		return nil
+	case call.Name == "deep_research" && r.canResearch():
+		return r.research(ctx, call)
 	case decision != nil && !decision.Allow:
-		denial := &tools.Error{Code: tools.ErrBlocked, Message: "denied by the user", Suggestion: "use a less-destructive way, or say what could not be done"}
-		r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: tools.Failure(denial)})
+		r.answer(call, "", &tools.Error{Code: tools.ErrBlocked, Message: "denied by the user", Suggestion: "use a less-destructive way, or say what could not be done"})
 		r.stopBatch()
 		return nil
 	}
@@ -48,6 +54,15 @@ func (r *run) runCalls(ctx context.Context) error {
 		r.disclose("job")
 	}
 	return r.commit(ctx)
+}
+
+// answer gives its result to a call that does not go to the dispatcher.
+func (r *run) answer(call provider.Call, text string, err error) {
+	result := tools.Result{OK: true, Text: clip(text, maxResultText)}
+	if err != nil {
+		result = tools.Failure(err)
+	}
+	r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: result})
 }
 
 func blocked(r tools.Result) bool {

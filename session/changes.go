@@ -45,7 +45,9 @@ func (e *FilesChanged) apply(s *state, _ time.Time) {
 		}
 		l.noteChange(c, e.By != ByAgent)
 	}
-	if e.By != ByCheck {
+	// Someone else's log, which may be the host's own, would never let a pass stand.
+	notLog := func(c tools.Change) bool { return !slices.Contains([]string{".log", ".out"}, filepath.Ext(c.Path)) }
+	if e.By == ByAgent || e.By == ByOutside && slices.ContainsFunc(e.Changes, notLog) {
 		l.goStale()
 	}
 }

@@ -16,7 +16,7 @@ var logged = []Payload{
 	(*ToolStarted)(nil), (*ToolFinished)(nil), (*CheckRan)(nil), (*Nudged)(nil),
 	(*Delivered)(nil), (*ApprovalRequested)(nil), (*ApprovalDecided)(nil), (*Compacted)(nil), (*HandedOff)(nil),
 	(*ScopeDeclared)(nil), (*Claimed)(nil), (*FilesChanged)(nil), (*TestsPinned)(nil), (*Weakened)(nil),
-	(*Repaired)(nil), (*Stopped)(nil),
+	(*SkillsSelected)(nil), (*Researched)(nil), (*Repaired)(nil), (*Stopped)(nil),
 }
 
 type storedEvent[T any] struct {

@@ -45,11 +45,7 @@ func (r *run) finish(call provider.Call) {
 		args = string(quoted)
 	}
 	claim, err := tools.Decode[Claimed](args)
-	result := tools.Result{OK: true, Text: "noted; the runtime is checking"}
-	if err != nil {
-		result = tools.Failure(err)
-	}
-	r.record(&ToolFinished{For: call.ID, Tool: call.Name, Result: result})
+	r.answer(call, "noted; the runtime is checking", err)
 	if r.skip("it came after finish", "send it again if it is still needed"); err == nil {
 		r.record(&claim)
 	}

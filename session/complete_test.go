@@ -224,3 +224,11 @@ func TestAFallbackThatCannotPassReboundsOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnOutsidersLogLeavesAPassStanding(t *testing.T) {
+	for file, want := range map[string]session.Reason{"host.log": session.ReasonCompleted, "code": session.ErrMissingEvidence} {
+		h := newHost(t)
+		h.put("test.sh", "grep -q fixed code\n")
+		h.run(want, script(shell("sh test.sh"), write("code", "fixed"), shell("sh test.sh"), while(func() { h.put(file, "more") }, say("Done.")), say("Done.")), text("Fix it."))
+	}
+}

@@ -16,6 +16,8 @@ const (
 	maxInstructions = 16 << 10
 )
 
+const beginResearch Reason = "begin_research"
+
 var (
 	lookingTools = []string{"read_file", "list_dir", "search_files", "find_files", "run_shell"}
 	workingTools = []string{"edit_file", "write_file"}
@@ -59,6 +61,14 @@ func (r *run) brief(ctx context.Context) {
 	if working {
 		wanted = append(wanted, finishTool())
 	}
+	if r.selectSkills(ctx) {
+		wanted = append(wanted, skillTool())
+	}
+	if t.needs(NeedResearch) && r.canResearch() && t.Research == nil {
+		if wanted = append(wanted, researchTool()); t.Nudges[beginResearch] == 0 {
+			r.record(&Nudged{Reason: beginResearch, Text: runtimeNote("Begin with deep_research.")})
+		}
+	}
 	e := &Briefed{Tools: r.unoffered(wanted...)}
 	if system := r.system(ctx); system != r.state.System {
 		e.System = system
@@ -66,6 +76,15 @@ func (r *run) brief(ctx context.Context) {
 	if r.briefed = true; e.System != "" || len(e.Tools) > 0 {
 		r.record(e)
 	}
+}
+
+// loadable returns every tool that load_tools can add.
+func (r *run) loadable() []tools.Definition {
+	defs := append(r.tools.Definitions(), finishTool())
+	if r.canResearch() {
+		defs = append(defs, researchTool())
+	}
+	return defs
 }
 
 func (r *run) unoffered(defs ...tools.Definition) (fresh []provider.Tool) {
@@ -79,7 +98,7 @@ func (r *run) unoffered(defs ...tools.Definition) (fresh []provider.Tool) {
 
 // disclose offers more tools, by name.
 func (r *run) disclose(names ...string) {
-	defs := slices.DeleteFunc(append(r.tools.Definitions(), finishTool()), func(def tools.Definition) bool { return !slices.Contains(names, def.Name) })
+	defs := slices.DeleteFunc(r.loadable(), func(def tools.Definition) bool { return !slices.Contains(names, def.Name) })
 	if fresh := r.unoffered(defs...); len(fresh) > 0 {
 		r.record(&Briefed{Tools: fresh})
 	}
@@ -105,14 +124,14 @@ type loadArgs struct {
 	Names []string `json:"names,omitempty"`
 }
 
-func (r *run) loadTools(call provider.Call) tools.Result {
+func (r *run) loadTools(call provider.Call) (string, error) {
 	a, err := tools.Decode[loadArgs](call.Args)
 	if err != nil {
-		return tools.Failure(err)
+		return "", err
 	}
 	var catalogue []string
 	unknown := slices.Clone(a.Names)
-	for _, def := range append(r.tools.Definitions(), finishTool()) {
+	for _, def := range r.loadable() {
 		unknown = slices.DeleteFunc(unknown, func(name string) bool { return name == def.Name })
 		if summary, _, _ := strings.Cut(def.Description, "\n"); len(r.unoffered(def)) > 0 {
 			catalogue = append(catalogue, fmt.Sprintf("%s: %.200s", def.Name, summary))
@@ -120,10 +139,10 @@ func (r *run) loadTools(call provider.Call) tools.Result {
 	}
 	switch {
 	case len(unknown) > 0:
-		return tools.Failure(&tools.Error{Code: tools.ErrUnknownTool, Message: fmt.Sprintf("unknown tools: %.200q", unknown), Suggestion: "call load_tools with no names to see what there is"})
+		return "", &tools.Error{Code: tools.ErrUnknownTool, Message: fmt.Sprintf("unknown tools: %.200q", unknown), Suggestion: "call load_tools with no names to see what there is"}
 	case len(a.Names) == 0:
-		return tools.Result{OK: true, Text: strings.Join(catalogue, "\n")}
+		return strings.Join(catalogue, "\n"), nil
 	}
 	r.disclose(a.Names...)
-	return tools.Result{OK: true, Text: "loaded: " + strings.Join(a.Names, ", ")}
+	return "loaded: " + strings.Join(a.Names, ", "), nil
 }

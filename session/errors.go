@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -118,6 +119,9 @@ func storeError(err error) error {
 	}
 	if reason, ok := errors.AsType[Reason](err); ok {
 		return errorf(reason, "%w", err)
+	}
+	if errors.Is(err, context.Canceled) {
+		return errorf(ErrInterrupted, "interrupted: %w", err)
 	}
 	return errorf(ErrStorage, "the session store failed: %w", err)
 }

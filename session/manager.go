@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"iter"
 	"log/slog"
 	"slices"
@@ -27,6 +28,8 @@ type Config struct {
 	Limits    Limits
 	// Instructions follow the contract in the system prompt.
 	Instructions string
+	// Skills holds SKILL.md files, each in a folder of its own.
+	Skills fs.FS
 	// Observers each get every event, in order, on a goroutine of their own.
 	Observers []func(Event)
 	Logger    *slog.Logger
@@ -54,6 +57,8 @@ type Manager struct {
 	log          *slog.Logger
 	scrub        scrubber
 	instructions string
+	skillFiles   fs.FS
+	hostSkills   func() shelf
 	feed         feed
 	// lastTree spares a run the checksums that an earlier one has worked out.
 	lastTree  atomic.Pointer[tree.Tree]
@@ -73,8 +78,8 @@ func NewManager(c Config) (*Manager, error) {
 		problem = "sessions need a dispatcher and a store"
 	case slices.Contains(c.Providers, nil):
 		problem = "a provider is nil"
-	case slices.ContainsFunc([]string{"finish", "load_tools", "declare_scope"}, c.Tools.Has):
-		problem = "finish, load_tools and declare_scope are the names of a session's own tools"
+	case slices.ContainsFunc([]string{"finish", "load_tools", "declare_scope", "skill", "deep_research"}, c.Tools.Has):
+		problem = "finish, load_tools, declare_scope, skill and deep_research are the names of a session's own tools"
 	case !c.Limits.Budget.valid() || c.Limits.ContextTokens < 0:
 		problem = "a session limit is negative"
 	}
@@ -85,6 +90,7 @@ func NewManager(c Config) (*Manager, error) {
 		tools: c.Tools, store: c.Store, providers: slices.Clone(c.Providers), limits: c.Limits, instructions: c.Instructions,
 		log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 	}
+	m.skillFiles, m.hostSkills = c.Skills, sync.OnceValue(func() shelf { return hostShelf(c.Skills) })
 	var secrets []string
 	for _, p := range m.providers {
 		if holder, ok := p.(provider.SecretHolder); ok {

@@ -67,6 +67,9 @@ func (s *state) restate(summary string, limit int) string {
 	}
 	section("Earlier requests, not finished:", earlier...)
 	section("The current request:", s.Task.Text+s.Task.terms())
+	if s.Task.Skills != nil && s.Task.Skills.Text != "" {
+		section("Skills:", s.Task.Skills.Text)
+	}
 	section("Later messages from the user:", s.Task.Steering...)
 	return b.String()
 }

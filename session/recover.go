@@ -47,8 +47,9 @@ func (s *state) noteDoubt(started ToolStarted, result tools.Result) {
 }
 
 // recoverCalls gives a result to every call that the last run left without
-// one, unless it is to wait for approval. It never runs a call again.
-func (r *run) recoverCalls(ctx context.Context, keepApproval bool) error {
+// one, unless it waits for approval or is a research to carry on. It never runs
+// a call again.
+func (r *run) recoverCalls(ctx context.Context, carryOn bool) error {
 	if slices.ContainsFunc(r.state.Open, func(o openCall) bool { return r.watched(&o.Call) }) {
 		if _, err := r.survey(ctx, r.state.Open[0].At, ByAgent); err != nil {
 			return err
@@ -61,7 +62,7 @@ func (r *run) recoverCalls(ctx context.Context, keepApproval bool) error {
 		}
 		r.record(&ToolFinished{For: open.For, Tool: open.Call.Tool, ID: open.Call.ID, Nested: open.Call.Parent != "", Result: result})
 	}
-	if r.state.Approval == nil || !keepApproval {
+	if !carryOn || r.state.Approval == nil && !r.state.researching() {
 		r.skip("the run stopped before this call started", "send it again if it is still needed")
 	}
 	return nil

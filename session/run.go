@@ -190,14 +190,18 @@ func (r *run) step(ctx context.Context) error {
 	if r.steps >= r.budget.Steps {
 		return errorf(ErrMaxSteps, "the budget of %d steps ran out", r.budget.Steps)
 	}
-	if r.budget.Tokens > 0 && r.usage.Total() >= r.budget.Tokens {
-		return errorf(ErrMaxTokens, "the budget of %d tokens ran out", r.budget.Tokens)
-	}
-	if err := r.guardLoop(); err != nil {
+	if err := cmp.Or(r.spent(), r.guardLoop()); err != nil {
 		return err
 	}
 	if !r.briefed {
 		r.brief(ctx)
 	}
 	return r.ask(ctx)
+}
+
+func (r *run) spent() error {
+	if r.budget.Tokens > 0 && r.usage.Total() >= r.budget.Tokens {
+		return errorf(ErrMaxTokens, "the budget of %d tokens ran out", r.budget.Tokens)
+	}
+	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jinn/jinn/provider"
-	"github.com/jinn/jinn/tools"
 )
 
 // A Need is a kind of effect that a request calls for.
@@ -60,11 +59,14 @@ func (e *ScopeDeclared) apply(s *state, at time.Time) {
 		return
 	}
 	if d.Withdraws { // never what the host stated
-		t.Scope, t.Unscoped, t.Earlier = Scope{}, false, nil
+		t.Scope, t.Unscoped, t.Earlier, t.Research = Scope{}, false, nil, nil
 		t.Ledger = ledger{Since: at, Originals: t.Ledger.Originals}
 		if len(t.Checks) == 0 && len(t.Stated.Needs) == 0 {
 			t.Ledger.Originals = nil
 		}
+	}
+	if slices.Contains(d.Needs, NeedResearch) {
+		t.newResearch()
 	}
 	t.Scope.add(&d.Scope)
 	t.EditTests = t.EditTests || d.EditTests
@@ -87,7 +89,7 @@ func (t *task) demanding() bool {
 	return len(t.Checks)+len(t.Scope.Needs)+len(t.Stated.Needs)+len(t.paths()) > 0
 }
 
-const scopePrompt = `You classify a request to a coding agent, in any language, by what must be seen to happen before it counts as done. Do not carry it out or answer it. Call declare_scope once.`
+const scopePrompt = `Say what must be seen to happen before this request to a coding agent counts as done. It may be in any language. Do not carry it out or answer it.`
 
 // declareScope asks the model what the newest texts of the goal call for. It
 // sees nothing else, so no file and no failure can talk it down.
@@ -99,31 +101,18 @@ func (r *run) declareScope(ctx context.Context) error {
 	} else if t.Previous != "" {
 		text = "The earlier request, already done:\n" + t.Previous + "\n\n" + text
 	}
+	if t.Research != nil && t.Research.Saved {
+		text = "Its research is done, with a report in " + t.Research.Path + ". Carrying on or mending that report needs no research; only a new question does.\n" + text
+	}
 	e := &ScopeDeclared{}
-	err := r.persist(ctx, func() error {
-		reply, err := r.complete(ctx, &provider.Request{
-			System:   scopePrompt,
-			Messages: []provider.Message{{Role: provider.RoleUser, Text: clip(text, min(max(r.link.contextTokens/2, 1<<10), 16<<10))}},
-			Tools:    []provider.Tool{offer(describe[Declaration]("declare_scope", "Say what the request needs."))},
-		})
-		if err == nil {
-			e.Declaration, e.Usage = declarationIn(reply), reply.Usage
-		}
-		return err
-	})
+	d, err := consult[Declaration](ctx, r, &e.Usage, "declare_scope", scopePrompt, clip(text, 16<<10))
 	if err != nil && !errors.Is(err, providerReason(provider.ToolContract)) {
 		return err
 	}
-	r.record(e)
-	return nil
-}
-
-func declarationIn(reply *ModelReplied) *Declaration {
-	for _, call := range reply.Message.Calls {
-		if d, err := tools.Decode[Declaration](call.Args); call.Name == "declare_scope" && err == nil && !reply.Truncated {
-			d.Paths = slices.DeleteFunc(d.Paths, func(path string) bool { return strings.TrimSpace(path) == "" || strings.Contains(path, "*") })
-			return &d
-		}
+	if d.Needs != nil { // it is required, so any declaration has it
+		d.Paths = slices.DeleteFunc(d.Paths, func(path string) bool { return strings.TrimSpace(path) == "" || strings.Contains(path, "*") })
+		e.Declaration = &d
 	}
+	r.record(e)
 	return nil
 }

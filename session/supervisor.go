@@ -24,6 +24,8 @@ type supervisor struct {
 	*run
 	owner   string
 	started bool
+	// nested is set if the session makes the calls, as part of the owner.
+	nested bool
 }
 
 // fingerprint is the same for calls that do the same.
@@ -38,6 +40,9 @@ func fingerprint(call *tools.Call) string {
 func (s *supervisor) Begin(ctx context.Context, call *tools.Call) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.nested {
+		call.Parent = s.owner
+	}
 	e := &ToolStarted{For: s.owner, Fingerprint: fingerprint(call)}
 	if doubt, ok := s.state.Doubts[e.Fingerprint]; ok {
 		if call.Key = doubt.Key; doubt.LookedAt == 0 || doubt.LookedAt == s.state.Steps {

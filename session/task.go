@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jinn/jinn/provider"
+	"github.com/jinn/jinn/session/internal/research"
 )
 
 // task is what the current revision asks for, and how far it has got.
@@ -33,7 +34,10 @@ type task struct {
 	Undeclared []string `json:"undeclared,omitempty"`
 	Unscoped   bool     `json:"unscoped,omitempty"`
 
-	Ledger ledger `json:"ledger"`
+	Skills *SkillsSelected `json:"skills,omitempty"`
+	// Research stays with the goal, and with the next if that needs none of its own.
+	Research *research.Work `json:"research,omitempty"`
+	Ledger   ledger         `json:"ledger"`
 	// Route is the last hand-off, if there was one.
 	Route     *HandedOff `json:"route,omitempty"`
 	Rebounded bool       `json:"rebounded,omitempty"`
@@ -96,6 +100,12 @@ func (t *task) successor(e *Requested, completed bool, at time.Time) task {
 	case t.Text != "" && !e.Withdraw:
 		next.Earlier, next.Checks, next.Stated, next.Ledger = t.unfinished(), t.Checks, t.Stated, t.Ledger
 		next.Scope, next.Undeclared, next.Unscoped, next.EditTests = t.Scope, t.Undeclared, t.Unscoped, t.EditTests
+	}
+	if !e.Withdraw && (!completed || t.needs(NeedResearch)) {
+		next.Research = t.Research
+	}
+	if e.Scope != nil && slices.Contains(e.Scope.Needs, NeedResearch) {
+		next.newResearch()
 	}
 	if e.FollowUp {
 		next.ReadOnly, next.AllowTestEdits = t.ReadOnly, t.AllowTestEdits

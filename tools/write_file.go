@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/lines"
 	"github.com/jinn/jinn/tools/internal/txn"
 )
 
@@ -62,6 +63,9 @@ func (c *change) guardOverwrite(ctx context.Context, rel string, old *txn.File, 
 	}
 	if was, now := bytes.Count(old.Data, []byte("\n")), bytes.Count(content, []byte("\n")); was >= 50 && now < was*3/4 {
 		c.note("note: %s shrank from %d to %d lines; if that drops content by mistake, the undo tool can bring it back", rel, was, now)
+	}
+	if bom := []byte("\ufeff"); lines.IsUTF16(old.Data) || bytes.HasPrefix(old.Data, bom) && !bytes.HasPrefix(content, bom) {
+		c.note("note: %s had a byte-order mark and is now plain UTF-8; edit_file keeps the encoding", rel)
 	}
 	if crlf := []byte("\r\n"); bytes.Contains(old.Data, crlf) && !bytes.Contains(content, crlf) && bytes.ContainsRune(content, '\n') {
 		c.note("note: %s had CRLF line ends and now has LF; edit_file keeps line ends", rel)

@@ -41,6 +41,12 @@ func Progress(w io.Writer) func(session.Event) {
 			show("compacted the history (%s)", e.Cause)
 		case *session.HandedOff:
 			show("handed from %s to %s (%s)", e.From.Name, e.To.Name, e.Cause)
+		case *session.SkillsSelected:
+			for _, problem := range e.Problems {
+				show("broken skill: %s", problem)
+			}
+		case *session.Researched:
+			show("research: %s %.140s", e.Stage, strings.Join(e.Items, "; "))
 		case *session.ModelFailed:
 			show("%s failed: %s: %s", e.Provider.Name, e.Category, e.Message)
 		}
