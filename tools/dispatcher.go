@@ -12,6 +12,7 @@ import (
 	"github.com/jinn/jinn/tools/internal/fault"
 	"github.com/jinn/jinn/tools/internal/lsp"
 	"github.com/jinn/jinn/tools/internal/memory"
+	"github.com/jinn/jinn/tools/internal/routine"
 	"github.com/jinn/jinn/tools/internal/sandbox"
 	"github.com/jinn/jinn/tools/internal/search"
 	"github.com/jinn/jinn/tools/internal/shell"
@@ -81,6 +82,7 @@ type Dispatcher struct {
 	files      *txn.Log
 	box        *sandbox.Box
 	shell      *shell.Shell
+	routines   *routine.Store
 	servers    *lsp.Pool
 	memory     *memory.Store
 	listings   walk.Listings
@@ -125,6 +127,7 @@ func NewDispatcher(c Config) (*Dispatcher, error) {
 	})
 	if d.box, err = c.Sandbox.box(ws); err == nil {
 		d.shell = shell.New(ws, d.box)
+		d.routines = routine.New(ws, d.box)
 		d.servers = lsp.NewPool(ws, d.box, serverIdle)
 		err = d.register(c.Tools)
 	}
@@ -189,7 +192,7 @@ func (d *Dispatcher) enter(ctx context.Context) (_ context.Context, leave func()
 }
 
 // Close cancels the running calls, waits for them, and stops every process
-// that the tools started.
+// that the tools started, except routines.
 func (d *Dispatcher) Close() error {
 	d.mu.Lock()
 	closed := d.life.Err() != nil

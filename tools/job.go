@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jinn/jinn/tools/internal/routine"
 	"github.com/jinn/jinn/tools/internal/shell"
 )
 
@@ -30,6 +31,9 @@ func (d *Dispatcher) job() Tool {
 		case a.Action != "wait":
 			wait = 0
 		}
+		if job := d.routines.Find(a.ID); job != nil {
+			return d.routineResult(ctx, job, wait, a.Action == "stop")
+		}
 		return d.jobResult(ctx, a.ID, wait, a.Action == "stop")
 	})
 	t.confined = true // stopping a job writes nothing
@@ -47,6 +51,13 @@ func (d *Dispatcher) listJobs() string {
 			state = fmt.Sprint("exit ", r.Exit.Status)
 		}
 		list = append(list, fmt.Sprintf("%s (%s): %.120q", shell.JobID(r.ID), state, r.Script))
+	}
+	for _, job := range d.routines.Recent() {
+		state, exit := job.State()
+		if exit != nil {
+			state = routine.State(fmt.Sprint("exit ", exit.Status))
+		}
+		list = append(list, fmt.Sprintf("%s (%s): routine %s, %.120q", job.ID, state, job.Tool, job.Command()))
 	}
 	return strings.Join(list, "\n")
 }

@@ -8,13 +8,19 @@ import (
 )
 
 // Outcome tells what became of a call that a crash interrupted. For a file
-// tool or a job it returns the real result, which is not OK if the call had no
+// tool, a job or a routine it returns the real result, which is not OK if the call had no
 // effect. For other calls, known is false.
 func (d *Dispatcher) Outcome(ctx context.Context, call Call) (result Result, known bool, err error) {
 	if call.Tool == "run_shell" {
 		result, err := d.jobResult(ctx, shell.JobID(call.ID), 0, false)
 		result.OK = err == nil && (result.Meta.Running || result.Meta.ExitCode != nil)
 		return result, result.OK, nil
+	}
+	if job := d.routines.Find(shell.JobID(call.ID)); job != nil {
+		return d.routineOutcome(ctx, job)
+	}
+	if tool := d.byName[call.Tool]; tool != nil && tool.routine != nil {
+		return Result{}, d.routines.NeverStarted(call.ID), nil
 	}
 	if tool := d.byName[call.Tool]; tool == nil || !tool.journaled {
 		return Result{}, false, nil

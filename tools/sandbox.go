@@ -70,17 +70,24 @@ type Launch struct {
 	Network  bool
 }
 
-func (s Sandbox) box(ws *workspace.Workspace) (*sandbox.Box, error) {
+func (s Sandbox) validate() error {
 	if !slices.Contains([]Backend{"", Bubblewrap, Landlock, SandboxExec, Unconfined}, s.Backend) {
-		return nil, fault.New(fault.InvalidConfig, "use one of the tools.Backend constants", "unknown sandbox back end %q", s.Backend)
+		return fault.New(fault.InvalidConfig, "use one of the tools.Backend constants", "unknown sandbox back end %q", s.Backend)
 	}
 	for _, path := range slices.Concat(s.Readable, s.Writable, s.Hidden) {
 		if !filepath.IsAbs(path) {
-			return nil, fault.New(fault.InvalidConfig, "use an absolute path", "the sandbox path %q is relative", path)
+			return fault.New(fault.InvalidConfig, "use an absolute path", "the sandbox path %q is relative", path)
 		}
 	}
 	if i := slices.IndexFunc(s.Env, func(e string) bool { return e == "" || e[0] == '=' || strings.ContainsRune(e, 0) }); i >= 0 {
-		return nil, fault.New(fault.InvalidConfig, "use NAME or NAME=value", "entry %d of Sandbox.Env is malformed", i)
+		return fault.New(fault.InvalidConfig, "use NAME or NAME=value", "entry %d of Env is malformed", i)
+	}
+	return nil
+}
+
+func (s Sandbox) box(ws *workspace.Workspace) (*sandbox.Box, error) {
+	if err := s.validate(); err != nil {
+		return nil, err
 	}
 	o := sandbox.Options{
 		Backend: string(s.Backend), Readable: slices.Clone(s.Readable), Writable: slices.Clone(s.Writable), Hidden: slices.Clone(s.Hidden),
@@ -88,7 +95,7 @@ func (s Sandbox) box(ws *workspace.Workspace) (*sandbox.Box, error) {
 	}
 	if s.Launcher != nil {
 		o.Launch = func(ctx context.Context, spec sandbox.Spec, argv, env []string) (*exec.Cmd, error) {
-			return s.Launcher.Command(ctx, Launch{Argv: argv, Env: env, Workspace: ws.Dir, Dir: spec.Dir, ReadOnly: spec.ReadOnly, Network: s.Network})
+			return s.Launcher.Command(ctx, Launch{Argv: argv, Env: env, Workspace: ws.Dir, Dir: spec.Dir, ReadOnly: spec.ReadOnly, Network: s.Network || spec.Network})
 		}
 	}
 	return sandbox.New(ws, o), nil

@@ -20,6 +20,8 @@ type Tool struct {
 	bind   func(json.RawMessage) (value any, run func(context.Context) (Result, error), err error)
 	rate   func(value any) Rating
 	rating Rating
+	// routine is set for a tool that [Routine] made.
+	routine *routineTool
 	traits
 }
 
@@ -124,6 +126,9 @@ func (t *Tool) validate() error {
 	}
 	if _, err := t.schema(); err != nil {
 		return fault.New(fault.InvalidConfig, "use a struct of JSON-encodable fields for the arguments", "tool %s: %w", t.name, err)
+	}
+	if t.routine != nil {
+		return t.routine.invalid
 	}
 	return nil
 }

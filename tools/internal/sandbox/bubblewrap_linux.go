@@ -56,7 +56,7 @@ func (b *bubblewrap) start(l *launch) error {
 	}
 	args = append(args, base()...)
 	var seal []string
-	rules := slices.Concat(l.paths(), gitRules(l), l.secrets.find(l.box.ws))
+	rules := slices.Concat(l.paths(), gitRules(l), l.box.secrets.find(l.box.ws))
 	// Each mount costs time, so the temp folder gets only one: /tmp.
 	ownTmp := slices.ContainsFunc(rules, func(r rule) bool { return r.path == "/tmp" && r.access == hidden })
 	for _, r := range rules {
@@ -78,7 +78,7 @@ func (b *bubblewrap) start(l *launch) error {
 	}
 	l.cmd.Args = slices.Concat(args, seal, []string{"--chdir", l.Dir, "--"}, l.cmd.Args)
 	l.cmd.Path = args[0]
-	return l.cmd.Start()
+	return l.spawn()
 }
 
 // gitRules keep a command from planting a hook for the user's own git to run.

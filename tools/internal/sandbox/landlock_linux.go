@@ -102,15 +102,21 @@ func (k *landlock) start(l *launch) error {
 		if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0); errno != 0 {
 			return errno
 		}
+		if l.waiter != nil { // no host may be there to answer for it
+			if err := filterAlone(l.box.Network); err != nil {
+				return err
+			}
+			return l.spawn()
+		}
 		if notify, err = trapSockets(); err != nil {
 			return err
 		}
-		if err = l.cmd.Start(); err != nil {
+		if err = l.spawn(); err != nil {
 			_ = unix.Close(notify)
 		}
 		return err
 	})
-	if err == nil {
+	if err == nil && l.waiter == nil {
 		guard := &socketGuard{listeners: &k.listeners, rules: rules, network: l.box.Network}
 		l.after = append(l.after, guard.serve(notify))
 	}

@@ -47,6 +47,16 @@ type launch struct {
 	extra []rule
 	// after are called once the run has ended.
 	after []func()
+	// waiter, if set, wraps the confined command of a detached run.
+	waiter func(*exec.Cmd)
+}
+
+// spawn starts the command that a back end has made.
+func (l *launch) spawn() error {
+	if l.waiter != nil {
+		l.waiter(l.cmd)
+	}
+	return l.cmd.Start()
 }
 
 // Process is a started run.

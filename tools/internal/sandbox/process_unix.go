@@ -80,21 +80,41 @@ func newGate(cmd *exec.Cmd, script string, stderr *os.File) (*gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	ours, theirs, err := socketPair(true)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	g := &gate{ours, theirs, file}
+	cmd.Stderr, cmd.ExtraFiles, cmd.Env = g.theirs, []*os.File{stderr, file}, append(cmd.Env, "BASH_ENV=/dev/fd/4")
+	return g, nil
+}
+
+// socketPair returns connected sockets. If polled, ours takes deadlines.
+func socketPair(polled bool) (ours, theirs *os.File, _ error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, nil, err
 	}
 	syscall.CloseOnExec(fds[0])
 	syscall.CloseOnExec(fds[1])
-	err = syscall.SetNonblock(fds[0], true)
-	g := &gate{os.NewFile(uintptr(fds[0]), "gate"), os.NewFile(uintptr(fds[1]), "gate"), file}
-	cmd.Stderr, cmd.ExtraFiles, cmd.Env = g.theirs, []*os.File{stderr, file}, append(cmd.Env, "BASH_ENV=/dev/fd/4")
-	return g, err
+	if err := syscall.SetNonblock(fds[0], polled); err != nil {
+		return nil, nil, errors.Join(err, syscall.Close(fds[0]), syscall.Close(fds[1]))
+	}
+	return os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket"), nil
 }
 
 func (g *gate) open(ctx context.Context) error {
+	if err := g.reached(ctx); err != nil || g == nil {
+		return err
+	}
+	_, err := g.ours.WriteString("\n")
+	return err
+}
+
+// reached waits until the sandbox is up.
+func (g *gate) reached(ctx context.Context) error {
 	if g == nil {
 		return nil
 	}
@@ -105,8 +125,7 @@ func (g *gate) open(ctx context.Context) error {
 	if err != nil {
 		return errors.New(cmp.Or(strings.TrimSpace(string(said)), err.Error()))
 	}
-	_, err = g.ours.WriteString("\n")
-	return err
+	return nil
 }
 
 func (g *gate) close() {

@@ -1,5 +1,5 @@
 // Package sandbox starts programs under the operating system's confinement,
-// and sees that none of their processes is left behind.
+// and sees that none of their processes is left behind, unless it is detached.
 package sandbox
 
 import (
@@ -48,6 +48,8 @@ type Spec struct {
 	ReadOnly bool
 	// Serves is set if later runs must be able to reach this one's servers.
 	Serves bool
+	// Network gives a Launcher's run the network, whatever the Box has.
+	Network bool
 }
 
 // A backend confines runs.
@@ -61,7 +63,8 @@ type backend interface {
 // Box is the sandbox of one Runtime. It is safe for concurrent use.
 type Box struct {
 	Options
-	ws *workspace.Workspace
+	ws      *workspace.Workspace
+	secrets *secretScan
 
 	mu      sync.Mutex
 	setup   *setup
@@ -76,12 +79,13 @@ type setup struct {
 	env              []string
 	rules            []rule
 	resolved         resolutions
-	secrets          secretScan
 	reaper           *reaper
 }
 
 // New returns a Box. It prepares nothing until the first run.
-func New(ws *workspace.Workspace, o Options) *Box { return &Box{Options: o, ws: ws} }
+func New(ws *workspace.Workspace, o Options) *Box {
+	return &Box{Options: o, ws: ws, secrets: &secretScan{}}
+}
 
 // Confines reports whether Spec.ReadOnly is enforced.
 func (b *Box) Confines() bool { return b.Launch != nil || b.Backend != Unconfined }
@@ -96,7 +100,9 @@ func (b *Box) prepare() (*setup, backend, error) {
 		}
 	}
 	if b.setup == nil {
-		b.setup, err = b.newSetup()
+		if b.setup, err = b.newSetup(); err == nil {
+			b.setup.reaper = startReaper(b.setup.bash, b.setup.root)
+		}
 	}
 	return b.setup, b.backend, err
 }
@@ -136,7 +142,6 @@ func (b *Box) newSetup() (*setup, error) {
 	caches, cacheEnv := b.caches()
 	s.env = b.environment(s.temp, cacheEnv)
 	s.rules = b.rules(s, caches)
-	s.reaper = startReaper(s.bash, s.root)
 	return s, nil
 }
 
@@ -205,5 +210,5 @@ func removeAll(dir string) error {
 type plain struct{}
 
 func (plain) name() string          { return Unconfined }
-func (plain) start(l *launch) error { return l.cmd.Start() }
+func (plain) start(l *launch) error { return l.spawn() }
 func (plain) Close() error          { return nil }

@@ -42,7 +42,7 @@ func (seatbelt) start(l *launch) error {
 		profile = append(profile, `(deny network-outbound (remote ip)) (allow network-outbound (remote ip "localhost:*"))`)
 	}
 	args := []string{sandboxExec}
-	rules := append(l.paths(), l.secrets.find(l.box.ws)...)
+	rules := append(l.paths(), l.box.secrets.find(l.box.ws)...)
 	for i, r := range append(rules, rule{path: filepath.Join(l.box.ws.Dir, ".git", "hooks"), access: readable}) {
 		args = append(args, "-D", fmt.Sprintf("P%d=%s", i, r.path))
 		profile = append(profile, strings.ReplaceAll([]string{
@@ -52,5 +52,5 @@ func (seatbelt) start(l *launch) error {
 		}[r.access], "PATH", fmt.Sprintf(`(subpath (param "P%d"))`, i)))
 	}
 	l.cmd.Path, l.cmd.Args = sandboxExec, append(append(args, "-p", strings.Join(profile, "\n")), l.cmd.Args...)
-	return l.cmd.Start()
+	return l.spawn()
 }

@@ -22,37 +22,15 @@ import (
 // trapSockets makes the calling thread's socket, listen and connect calls wait
 // for a verdict, and returns the descriptor that delivers them.
 func trapSockets() (int, error) {
-	arch, ok := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "riscv64": unix.AUDIT_ARCH_RISCV64}[runtime.GOARCH]
-	if !ok {
-		return 0, errors.New("no socket filter for " + runtime.GOARCH)
-	}
-	const refuse = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
-	load := func(offset uint32) unix.SockFilter {
-		return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
-	}
-	answer := func(verdict uint32) unix.SockFilter { return unix.SockFilter{Code: unix.BPF_RET, K: verdict} }
-	unless := func(test uint16, k uint32) unix.SockFilter { // skips the next instruction
-		return unix.SockFilter{Code: unix.BPF_JMP | test, K: k, Jf: 1}
-	}
-	filter := []unix.SockFilter{
-		load(4), {Code: unix.BPF_JMP | unix.BPF_JEQ, K: arch, Jt: 1}, answer(refuse),
-		load(0),
-		unless(unix.BPF_JGE, 1<<30), answer(refuse), // the x32 numbers
-		unless(unix.BPF_JEQ, unix.SYS_IO_URING_SETUP), answer(refuse), // it makes sockets unseen
-		unless(unix.BPF_JEQ, unix.SYS_LISTEN), answer(unix.SECCOMP_RET_USER_NOTIF),
-		unless(unix.BPF_JEQ, unix.SYS_CONNECT), answer(unix.SECCOMP_RET_USER_NOTIF),
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_SOCKET, Jt: 1}, answer(unix.SECCOMP_RET_ALLOW),
-		load(16), // the domain
-		unless(unix.BPF_JEQ, unix.AF_UNIX), answer(unix.SECCOMP_RET_ALLOW),
-		unless(unix.BPF_JEQ, unix.AF_NETLINK), answer(unix.SECCOMP_RET_ALLOW),
+	return installFilter(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER,
+		ifEqual(unix.SYS_LISTEN), answer(unix.SECCOMP_RET_USER_NOTIF),
+		ifEqual(unix.SYS_CONNECT), answer(unix.SECCOMP_RET_USER_NOTIF),
+		unlessEqual(unix.SYS_SOCKET), answer(unix.SECCOMP_RET_ALLOW),
+		load(firstArgument), // the domain
+		ifEqual(unix.AF_UNIX), answer(unix.SECCOMP_RET_ALLOW),
+		ifEqual(unix.AF_NETLINK), answer(unix.SECCOMP_RET_ALLOW),
 		answer(unix.SECCOMP_RET_USER_NOTIF),
-	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
-	if errno != 0 {
-		return 0, fmt.Errorf("seccomp: %w", errno)
-	}
-	return int(fd), nil
+	)
 }
 
 // These mirror the kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,6 +117,19 @@ func (o *output) take() (text, notice string) {
 		}
 	}
 	return strings.ToValidUTF8(string(shown), "\uFFFD"), notice
+}
+
+// Excerpt bounds output that was kept elsewhere as it does a command's, with
+// its spill at path. Unless ended, it leaves a half-written character untaken.
+func Excerpt(r io.Reader, path string, ended bool) (text, notice string, taken int64) {
+	o := output{path: path}
+	if _, _ = io.Copy(&o, r); ended {
+		o.end()
+	} else {
+		defer o.end()
+	}
+	text, notice = o.take()
+	return text, notice, o.read
 }
 
 func lastRuneStart(p []byte) int {
