@@ -113,6 +113,8 @@ type ledger struct {
 	Ran bool `json:"ran,omitempty"`
 	// Jobs are the running ones: true if a file has changed since the start.
 	Jobs map[string]bool `json:"jobs,omitempty"`
+	// Starters names the tool that started each of this task's jobs.
+	Starters map[string]string `json:"starters,omitempty"`
 	// Originals has the tests as they were before the task first touched them.
 	Originals map[string]Original `json:"originals,omitempty"`
 }
@@ -192,8 +194,16 @@ func (l *ledger) noteResult(e *ToolFinished, call tools.Call) {
 			l.Recorded = union(l.Recorded, tools.Evidence{Kind: "publication", Summary: v.Command})
 		}
 	}
-	if r.OK && e.ID != "" && (e.Command == nil || e.Command.ExitCode == 0) {
-		l.Tools, l.Recorded = union(l.Tools, e.Tool), union(l.Recorded, meta.Evidence...)
+	// A call that became a job has succeeded when the job has, and an earlier
+	// task's job proves nothing for this one.
+	tool := e.Tool
+	if tool == "job" {
+		tool = l.Starters[meta.JobID]
+	} else if meta.Running {
+		put(&l.Starters, meta.JobID, tool)
+	}
+	if r.OK && e.ID != "" && tool != "" && !meta.Running && (meta.ExitCode == nil || *meta.ExitCode == 0) {
+		l.Tools, l.Recorded = union(l.Tools, tool), union(l.Recorded, meta.Evidence...)
 	}
 }
 

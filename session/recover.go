@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -60,7 +61,13 @@ func (r *run) recoverCalls(ctx context.Context, carryOn bool) error {
 		if err != nil {
 			return errorf(ErrStorage, "cannot recover the interrupted %s call: %w", open.Call.Tool, err)
 		}
-		r.record(&ToolFinished{For: open.For, Tool: open.Call.Tool, ID: open.Call.ID, Nested: open.Call.Parent != "", Result: result})
+		r.record(&ToolFinished{
+			For: open.For, Tool: open.Call.Tool, ID: open.Call.ID, Nested: open.Call.Parent != "",
+			Result: result, Command: verification(r.tools.Workspace(), &result, true),
+		})
+	}
+	if len(r.state.Task.Ledger.Jobs) > 0 {
+		r.disclose("job")
 	}
 	if !carryOn || r.state.Approval == nil && !r.state.researching() {
 		r.skip("the run stopped before this call started", "send it again if it is still needed")
@@ -85,13 +92,13 @@ func (r *run) outcome(ctx context.Context, owner string, call tools.Call) (tools
 	}
 	result, known, err := r.tools.Outcome(ctx, call)
 	switch {
-	case err != nil || result.OK:
+	case err != nil || result.OK || result.Meta.ExitCode != nil:
 		return result, err
 	case known:
 		return notRun("the run stopped, and no file was changed", "send it again if it is still needed"), nil
 	}
 	return tools.Failure(&tools.Error{
-		Code: OutcomeUnknown, Message: "the run stopped while this call was under way; it may have had all, part or none of its effect",
+		Code: OutcomeUnknown, Message: cmp.Or(result.Error, "the run stopped while this call was under way; it may have had all, part or none of its effect"),
 		Suggestion: "look at the current state before you decide whether to repeat it",
 	}), nil
 }

@@ -106,3 +106,25 @@ func TestRoutineSurvivesAKilledHost(t *testing.T) {
 		}
 	}
 }
+
+func TestRoutineCountsOnlyOnceEndedAndOnlyForItsOwnGoal(t *testing.T) {
+	h := newHost(t, publishRoutine("")...)
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	h.check(err)
+	defer server.Close()
+	done := say("Published.")
+	resume := func(req session.Request, model provider.Provider) bool {
+		out, _ := h.session(jinn.WithProvider(model)).Resume(t.Context(), req)
+		return out.OK
+	}
+	if resume(session.Request{Text: "Publish.", Require: []session.Check{session.ToolSucceeded("publish")}}, script(call("publish", "{}"), done, done, done, done)) {
+		t.Error("a routine that still runs counted as succeeded")
+	}
+	h.put("go", fmt.Sprintln(server.Addr().(*net.TCPAddr).Port, 0))
+	if !resume(session.Request{}, script(waitForRoutine, done)) {
+		t.Error("a routine that has ended did not count")
+	}
+	if resume(session.Request{Text: "Publish again.", Scope: &session.Scope{Needs: []session.Need{session.NeedExternal}}}, script(waitForRoutine, done, done, done, done)) {
+		t.Error("the last goal's job counted as evidence")
+	}
+}

@@ -8,8 +8,8 @@ import (
 )
 
 // Outcome tells what became of a call that a crash interrupted. For a file
-// tool, a job or a routine it returns the real result, which is not OK if the call had no
-// effect. For other calls, known is false.
+// tool, a job or a routine it returns the real result; one that is not OK and
+// has no exit code had no effect. For other calls, known is false.
 func (d *Dispatcher) Outcome(ctx context.Context, call Call) (result Result, known bool, err error) {
 	if call.Tool == "run_shell" {
 		result, err := d.jobResult(ctx, shell.JobID(call.ID), 0, false)

@@ -234,9 +234,9 @@ func (d *Dispatcher) judgeRoutine(ctx context.Context, job *routine.Job, exit *s
 // so for one that failed its verification too.
 func (d *Dispatcher) routineOutcome(ctx context.Context, job *routine.Job) (result Result, known bool, _ error) {
 	result, err := d.routineResult(ctx, job, 0, false)
-	if result.OK = result.Meta.Running || result.Meta.ExitCode != nil; result.OK {
+	if result.OK = err == nil; result.OK {
 		return result, true, nil
 	}
 	result.fail(coded(err))
-	return result, fault.Has(err, fault.Unavailable), nil
+	return result, result.Meta.ExitCode != nil || fault.Has(err, fault.Unavailable), nil
 }

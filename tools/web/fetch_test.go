@@ -51,6 +51,7 @@ func TestFetchDecodes(t *testing.T) {
 		{"text/html; charset=ISO-8859-1", "<p>caf\xe9", "café"},
 		{"text/html", "<meta charset=shift_jis><p>\x93\xfa\x96\x7b", "日本"},
 		{"TEXT/HTML", "\xef\xbb\xbf<p>café", "café"},
+		{"text/html", strings.Repeat(" ", 2000) + "<p>café", "café"},
 		{"text/plain", "\xff\xfeh\x00i\x00", "hi"},
 		{"text/plain", "<meta charset=koi8-r> é\r\n", "<meta charset=koi8-r> é\r\n"},
 		{"text/markdown", "# a_b *c*", "# a_b *c*"},

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	readability "codeberg.org/readeck/go-readability/v2"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -17,6 +18,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/jinn/jinn/tools"
 )
@@ -40,7 +42,10 @@ func textType(h http.Header) (contentType string, isHTML bool, _ error) {
 }
 
 func decode(body []byte, contentType string) (string, error) {
-	encoding, _, _ := charset.DetermineEncoding(body, contentType)
+	encoding, _, certain := charset.DetermineEncoding(body, contentType)
+	if !certain && utf8.Valid(body) { // the library judges by the first 1,024 bytes
+		encoding = unicode.UTF8
+	}
 	text, err := encoding.NewDecoder().Bytes(body)
 	return strings.TrimPrefix(strings.ToValidUTF8(string(text), "\uFFFD"), "\uFEFF"), err
 }
