@@ -201,3 +201,7 @@ func (rt *Runtime) Close() error {
 	rt.sessions.Close()
 	return errors.Join(rt.tools.Close(), rt.defaultStore.Close())
 }
+
+// Version returns the version of jinn that this program was built with, or
+// "(devel)" if the build does not say.
+func Version() string { return tools.Version() }

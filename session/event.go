@@ -1,6 +1,8 @@
 package session
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"time"
 
@@ -13,14 +15,19 @@ import (
 type Event struct {
 	Session string
 	// Seq is the event's place in the log, from 1. It is 0 for the live
-	// events that are not logged: [*TextDelta] and [*ModelStarted].
+	// events that are not logged: [*ModelStarted], [*TextDelta] and [*ModelFinished].
 	Seq  int64
 	Time time.Time
 	// Data is a pointer to one of the event types below. Switch on its type.
 	Data Payload
 
 	follows int64 // the last logged event before a live one
+	ctx     context.Context
 }
+
+// Context has the values of the context that the run was given, such as its
+// trace. It has none for an event that was read from the log.
+func (e Event) Context() context.Context { return cmp.Or(e.ctx, context.Background()) }
 
 // A Payload is the content of an Event.
 type Payload interface {
@@ -56,6 +63,16 @@ type Briefed struct {
 // ModelStarted is live only: a request has gone to a provider.
 type ModelStarted struct {
 	Provider provider.Info `json:"provider"`
+}
+
+// ModelFinished is live only: the request of the last [ModelStarted] has ended,
+// with a Reply or a Failure. It also covers the requests that are no step, such
+// as a summary's.
+type ModelFinished struct {
+	Provider provider.Info `json:"provider"`
+	Reply    *ModelReplied `json:"reply,omitempty"`
+	// Failure is the failure's category, or "error" if it has none.
+	Failure string `json:"failure,omitempty"`
 }
 
 // TextDelta is live only: a piece of a reply that may yet fail.
@@ -143,6 +160,9 @@ func (*Briefed) Type() string { return "briefed" }
 
 // Type implements [Payload].
 func (*ModelStarted) Type() string { return "model_started" }
+
+// Type implements [Payload].
+func (*ModelFinished) Type() string { return "model_finished" }
 
 // Type implements [Payload].
 func (*TextDelta) Type() string { return "text_delta" }

@@ -11,6 +11,8 @@ import (
 // runner takes it before a model step, after a tool call, or before accepting
 // completion. If nothing runs, it waits for the next Resume.
 type Message struct {
+	// ID, if set, makes the message safe to queue again: a session hears each id once.
+	ID   string `json:"id,omitempty"`
 	Text string `json:"text,omitempty"`
 	// AfterFinish holds the text until the current goal is completed. It then
 	// becomes the next revision, in the same run.
@@ -27,8 +29,8 @@ type storedMessage struct {
 // Queue adds a message to the inbox, and returns once it is durable. It works
 // from any process, whether or not the session is running.
 func (s *Session) Queue(ctx context.Context, m Message) error {
-	if (strings.TrimSpace(m.Text) == "") != m.Cancel || m.Cancel && m.AfterFinish || len(m.Text) > maxText {
-		return errorf(ErrInvalidRequest, "a message is either a cancel or a text of up to %d bytes", maxText)
+	if (strings.TrimSpace(m.Text) == "") != m.Cancel || m.Cancel && m.AfterFinish || len(m.Text) > maxText || len(m.ID) > 256 {
+		return errorf(ErrInvalidRequest, "a message is either a cancel or a text of up to %d bytes, and its id has up to 256", maxText)
 	}
 	if _, err := s.m.stat(ctx, s.id); err != nil {
 		return err
@@ -42,6 +44,8 @@ func (s *Session) Queue(ctx context.Context, m Message) error {
 type Delivered struct {
 	// Number is the message's place in the inbox.
 	Number int64 `json:"number"`
+	// Repeat is set if the id had come before. The message then has no effect.
+	Repeat bool `json:"repeat,omitempty"`
 	Message
 }
 
@@ -49,7 +53,11 @@ type Delivered struct {
 func (*Delivered) Type() string { return "delivered" }
 
 func (e *Delivered) apply(s *state, _ time.Time) {
+	if e.ID != "" {
+		put(&s.Heard, e.ID, true)
+	}
 	switch s.InboxSeen = e.Number; {
+	case e.Repeat:
 	case e.Cancel:
 		s.Task.Canceled = s.Goal.Status != Completed
 	case e.AfterFinish:
@@ -80,6 +88,10 @@ func (r *run) readInbox(ctx context.Context, follow bool) error {
 			return errorf(ErrTooNew, "inbox message %d has format %d; this version reads up to %d", record.Seq, stored.Version, formatVersion)
 		} else if err != nil {
 			return errorf(ErrCorrupt, "inbox message %d is malformed: %w", record.Seq, err)
+		}
+		if r.state.Heard[stored.ID] {
+			r.record(&Delivered{Number: record.Seq, Repeat: true, Message: Message{ID: stored.ID}})
+			continue
 		}
 		if stored.AfterFinish = stored.AfterFinish || follow; !stored.AfterFinish {
 			r.skip("a message from the user came first", "read it, then send this call again if it still makes sense")

@@ -24,6 +24,8 @@ type journal struct {
 	*Manager
 	id    string
 	lease Lease
+	// origin is the context that events carry to observers.
+	origin context.Context
 
 	// mu guards the fields below while calls run concurrently.
 	mu      sync.Mutex
@@ -42,7 +44,7 @@ func (m *Manager) open(ctx context.Context, id string) (*journal, error) {
 	if err != nil {
 		return nil, storeError(err)
 	}
-	j := &journal{Manager: m, id: id, lease: lease}
+	j := &journal{Manager: m, id: id, lease: lease, origin: context.WithoutCancel(ctx)}
 	if j.state, err = m.load(ctx, id); err != nil {
 		return nil, errors.Join(err, lease.Release())
 	}
@@ -196,6 +198,7 @@ func (j *journal) written(ctx context.Context) {
 		}
 	}
 	for _, e := range j.events {
+		e.ctx = j.origin
 		j.feed.publish(e)
 	}
 	j.events, j.records = j.events[:0], j.records[:0]
@@ -212,7 +215,7 @@ func (j *journal) checkpoint(ctx context.Context) error {
 
 // announce sends a live event, which is not logged.
 func (j *journal) announce(data Payload) {
-	j.feed.publish(Event{Session: j.id, Time: time.Now().UTC(), Data: data, follows: j.state.Seq})
+	j.feed.publish(Event{Session: j.id, Time: time.Now().UTC(), Data: data, follows: j.state.Seq, ctx: j.origin})
 }
 
 // scrubText returns text as the log would hold it.

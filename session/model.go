@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,6 +71,11 @@ func (r *run) complete(ctx context.Context, req *provider.Request) (*ModelReplie
 	r.announce(&ModelStarted{Provider: r.link.info})
 	resp, err := r.link.Complete(ctx, sent)
 	if err != nil {
+		failure := "error"
+		if e, ok := errors.AsType[*provider.Error](err); ok {
+			failure = string(e.Category)
+		}
+		r.announce(&ModelFinished{Provider: r.link.info, Failure: failure})
 		return nil, err
 	}
 	r.usage = r.usage.Add(resp.Usage)
@@ -85,6 +91,7 @@ func (r *run) complete(ctx context.Context, req *provider.Request) (*ModelReplie
 	for i := range reply.Message.Calls {
 		reply.Message.Calls[i].ID = uuid.NewString() // services' own ids can be blank or repeat
 	}
+	r.announce(&ModelFinished{Provider: r.link.info, Reply: r.scrubReply(*reply)})
 	return reply, nil
 }
 
@@ -109,4 +116,13 @@ func quotes(req *provider.Request, calls []provider.Call) bool {
 		}
 	}
 	return false
+}
+
+// scrubReply returns a reply without the secrets that the log would not hold.
+func (r *run) scrubReply(reply ModelReplied) *ModelReplied {
+	reply.Message = provider.Message{Role: reply.Message.Role, Text: r.scrubText(reply.Message.Text), Calls: slices.Clone(reply.Message.Calls)}
+	for i := range reply.Message.Calls {
+		reply.Message.Calls[i].Args = r.scrub.Replace(reply.Message.Calls[i].Args)
+	}
+	return &reply
 }

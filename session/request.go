@@ -30,7 +30,7 @@ type Request struct {
 	// ReadOnly, the host has stated it; otherwise the model is asked once.
 	Scope *Scope
 	// Answer is a JSON Schema that the final answer must match. See [AnswerOf].
-	Answer json.RawMessage
+	Answer json.RawMessage `json:",omitempty"`
 	// Withdraw drops whatever earlier requests still owed.
 	Withdraw bool
 	// ReadOnly keeps the model from changing anything. It is enforced.

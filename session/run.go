@@ -65,6 +65,18 @@ func (r *run) execute(ctx context.Context) (Result, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, r.budget.Time, errorf(ErrMaxTime, "the time budget of %s ran out", r.budget.Time))
 		defer cancel()
 	}
+	if lease, ok := r.lease.(Expiring); ok {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		go func(done <-chan struct{}) {
+			select {
+			case <-lease.Lost():
+				cancel(errorf(ErrBusy, "another runner has taken the session over"))
+			case <-done:
+			}
+		}(ctx.Done())
+	}
 	cause := r.guarded(ctx)
 	if cause != nil {
 		cause = r.stop(ctx, cause)

@@ -77,6 +77,8 @@ func (j *journal) release() {
 type Report struct {
 	Info
 	Goal Goal `json:"goal"`
+	// RequestID is the ID of the last request.
+	RequestID string `json:"requestId,omitempty"`
 	// Seq is the number of the last event.
 	Seq      int64          `json:"seq"`
 	Provider string         `json:"provider"`
@@ -103,7 +105,7 @@ func (s *Session) Report(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := Report{Info: st.info(s.id), Goal: st.Goal, Seq: st.Seq, Provider: st.Provider.Name, Model: st.Provider.Model, Usage: st.Usage, Steps: st.Steps}
+	r := Report{Info: st.info(s.id), Goal: st.Goal, RequestID: st.LastRequest, Seq: st.Seq, Provider: st.Provider.Name, Model: st.Provider.Model, Usage: st.Usage, Steps: st.Steps}
 	r.Workspace, r.Created, r.Location, r.Evidence = stored.Workspace, stored.Created, stored.Location, st.Task.Ledger.evidence()
 	if st.Stop != nil {
 		r.Result, r.Verified = st.Stop.Text, st.Stop.Verified

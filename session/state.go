@@ -51,6 +51,8 @@ type state struct {
 	// InboxSeen is the last message delivered. FollowUps wait for completion.
 	InboxSeen int64    `json:"inboxSeen,omitempty"`
 	FollowUps []string `json:"followUps,omitempty"`
+	// Heard has the ids of the messages that have been delivered.
+	Heard map[string]bool `json:"heard,omitempty"`
 	// Proposal is a claim of completion that has not been judged yet.
 	Proposal *proposal `json:"proposal,omitempty"`
 	// Seen has the checksum of each file as the model last knew it.
@@ -240,9 +242,10 @@ func (e *CheckRan) apply(s *state, _ time.Time) {
 	}
 }
 
-func (*Repaired) apply(*state, time.Time)     {}
-func (*ModelStarted) apply(*state, time.Time) {}
-func (*TextDelta) apply(*state, time.Time)    {}
+func (*Repaired) apply(*state, time.Time)      {}
+func (*ModelStarted) apply(*state, time.Time)  {}
+func (*ModelFinished) apply(*state, time.Time) {}
+func (*TextDelta) apply(*state, time.Time)     {}
 
 // toolMessage is a result as the model reads it.
 func toolMessage(id string, r tools.Result) *provider.Message {

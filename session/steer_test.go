@@ -282,3 +282,20 @@ func TestWatchMissesNothingAndStallsNobody(t *testing.T) {
 		t.Errorf("live text %q, %v", live, err)
 	}
 }
+
+func TestInboxHearsEachIDOnce(t *testing.T) {
+	h := newHost(t)
+	model := script(say("Noted."), say("Noted."))
+	s := h.session(jinn.WithProvider(model))
+	for range 2 {
+		for range 2 {
+			h.check(s.Queue(t.Context(), session.Message{ID: "m1", Text: "use tabs"}))
+		}
+		_, err := s.Resume(t.Context(), session.Request{Text: "Hello.", Scope: &session.Scope{}})
+		h.check(err)
+	}
+	requests := model.Requests()
+	if n := strings.Count(requestText(&requests[len(requests)-1]), "use tabs"); n != 1 {
+		t.Errorf("the model heard the message %d times", n)
+	}
+}

@@ -64,6 +64,13 @@ type Lease interface {
 	Release() error
 }
 
+// An Expiring lease can be lost while its process lives. The run then stops
+// the call that is under way, and ends with [ErrBusy].
+type Expiring interface {
+	// Lost is closed once the lease is known to have ended.
+	Lost() <-chan struct{}
+}
+
 // A Record is an event, a snapshot or a message as a Store sees it.
 type Record struct {
 	// Seq counts from 1. A snapshot has that of the last event in it.

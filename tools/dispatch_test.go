@@ -206,3 +206,21 @@ func TestWriteThenEdit(t *testing.T) {
 	wantText(t, b.ok("edit_file", tools.EditFileArgs{Path: "new/f", OldText: "one", NewText: "two"}).Meta.Diff, "-one\n+two\n")
 	b.wantTree(files{"new/f": "two\n"})
 }
+
+func TestRawToolChecksAForeignSchema(t *testing.T) {
+	const schema = `{"type":"object","properties":{"n":{"type":"integer","minimum":1}},"required":["n"]}`
+	d, err := tools.NewDispatcher(tools.Config{Workspace: t.TempDir(), StateDir: t.TempDir(), Tools: []tools.Tool{
+		tools.Raw("echo", "Echo.", json.RawMessage(schema), func(_ context.Context, args json.RawMessage) (tools.Result, error) {
+			return tools.Result{Text: string(args)}, nil
+		}),
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	for args, want := range map[string]string{`{"z":null, "n":9007199254740993}`: `{"n":9007199254740993,"z":null}`, `{"n":0}`: "", `{}`: "", `[]`: ""} {
+		if res, _ := d.Call(t.Context(), tools.Request{Tool: "echo", Args: args}); res.Text != want || (res.Code == tools.ErrInvalidArgs) != (want == "") {
+			t.Errorf("%s gave %+v, want %q", args, res, want)
+		}
+	}
+}

@@ -174,6 +174,9 @@ func (d *Dispatcher) Definitions() []Definition {
 	defs := make([]Definition, len(d.tools))
 	for i, t := range d.tools {
 		defs[i] = t.Definition()
+		if t.name == "run_shell" || t.name == "job" {
+			defs[i].OpenWorld = d.box.Network || d.box.Launch != nil || !d.box.Confines()
+		}
 	}
 	return defs
 }

@@ -94,6 +94,14 @@ func Func[A, R any](name, description string, fn func(context.Context, A) (R, er
 	return t
 }
 
+// Raw is [Func] for a tool whose schema is known only at run time, such as
+// another server's. fn gets arguments that match the schema.
+func Raw(name, description string, schema json.RawMessage, fn func(context.Context, json.RawMessage) (Result, error), opts ...Option) Tool {
+	t := Func(name, description, fn, opts...)
+	t.schema = sync.OnceValues(func() (*args.Schema, error) { return args.Foreign(schema) })
+	return t
+}
+
 func asResult(value any, err error) (Result, error) {
 	switch v := value.(type) {
 	case Result:
@@ -143,6 +151,8 @@ type Definition struct {
 	ReadOnly bool `json:"read_only"`
 	// Network is true if its calls leave the machine.
 	Network bool `json:"network,omitempty"`
+	// OpenWorld is false only if jinn keeps the tool's calls from the network.
+	OpenWorld bool `json:"-"`
 	// Builtin is false for the tools that were added to the dispatcher.
 	Builtin bool `json:"-"`
 }
@@ -156,6 +166,7 @@ func (t Tool) Definition() Definition {
 	return Definition{
 		Name: t.name, Description: t.description, Schema: schema.JSON(),
 		ReadOnly: t.rating.ReadOnly, Network: t.network, Builtin: t.builtin,
+		OpenWorld: t.network || !t.builtin,
 	}
 }
 

@@ -4,13 +4,15 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/jinn-ci
 mkdir -p "$cache"
 scratch=$(mktemp -d)
 servers=()
+on_exit=() # commands
 
 cleanup() {
-	local pid
+	local pid command
 	for pid in "${servers[@]}"; do
 		kill "$pid" 2>/dev/null || continue
 		timeout 10 tail --pid="$pid" -s 0.1 -f /dev/null || kill -KILL "$pid" 2>/dev/null || true
 	done
+	for command in "${on_exit[@]}"; do sh -c "$command" || true; done
 	rm -rf "$scratch"
 }
 trap cleanup EXIT
@@ -90,4 +92,44 @@ expect() {
 	need jq
 	[[ -n $3 ]] && jq -e "$2" <<<"$3" >/dev/null || fail "$1: $2 does not hold for: $3"
 	echo "ok: $1"
+}
+
+# start_postgres starts Debian's server for the rest of the gate. It sets
+# postgres_url, and postgres_restart to a command that crashes and restarts it.
+start_postgres() {
+	compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || apt_install postgresql:initdb
+	local bin data=$scratch/postgres port as_user=
+	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+	port=$(free_port)
+	mkdir "$data"
+	if ((EUID == 0)); then # the server refuses to run as root
+		chmod 755 "$scratch"
+		chown postgres "$data"
+		as_user="runuser -u postgres --"
+	fi
+	local control="cd / && $as_user $bin/pg_ctl -s -w -D $data -l $data/log"
+	(cd / && $as_user "$bin/initdb" -D "$data" -U jinn -A trust >/dev/null)
+	on_exit+=("$control -m immediate stop")
+	sh -c "$control -o '-p $port -h 127.0.0.1 -k $data' start" || fail "PostgreSQL did not start"
+	postgres_url="postgres://jinn@127.0.0.1:$port/postgres?sslmode=disable"
+	postgres_restart="$control -m immediate restart"
+}
+
+# npm_env NAME SPEC... installs npm packages in $cache/NAME, unless that very
+# list is there already.
+npm_env() {
+	local prefix=$cache/$1
+	shift
+	[[ -f $prefix/.specs && $(<"$prefix/.specs") == "$*" ]] && return
+	apt_install nodejs:node npm:npm
+	rm -rf "$prefix"
+	npm install --silent --prefix "$prefix" "$@" || fail "cannot install $*"
+	echo "$*" >"$prefix/.specs"
+}
+
+# run_node NAME SCRIPT ARG... runs a script with the packages of npm_env NAME.
+run_node() {
+	ln -sfn "$cache/$1/node_modules" "$scratch/node_modules"
+	cp "$2" "$scratch/script.mjs"
+	timeout 300 node "$scratch/script.mjs" "${@:3}"
 }

@@ -26,6 +26,8 @@ const usage = `usage:
   jinn queue ID TEXT [--after-finish], jinn queue ID --cancel
   jinn approve ID [--deny]
   jinn sessions list|prune [--json], jinn sessions show|repair|delete ID [--json]
+  jinn mcp [--profile read-only|network|full]
+  jinn version
 Run "jinn run -h" for the flags.`
 
 // cli is one invocation.
@@ -73,6 +75,11 @@ func (c *cli) dispatch(ctx context.Context, args []string) error {
 		return c.approve(ctx, args)
 	case "sessions":
 		return c.sessions(ctx, args)
+	case "mcp":
+		return c.mcp(ctx, args)
+	case "version":
+		fmt.Fprintln(c.stdout, "jinn", jinn.Version())
+		return nil
 	case "help", "-h", "--help":
 		fmt.Fprintln(c.stdout, usage)
 		return nil

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -106,6 +109,27 @@ func TestEveryMistakeIsOneObject(t *testing.T) {
 	} {
 		if r := machine(t, "", strings.Fields(args)...); r.Reason != want || r.Text == "" {
 			t.Errorf("%s gave %+v, want %s", args, r, want)
+		}
+	}
+}
+
+func TestPythonHost(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	program := filepath.Join(t.TempDir(), "jinn")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	host, err := filepath.Abs("../python/host.py")
+	if err != nil {
+		t.Fatal(err)
+	}
+	scratch(t)
+	for check, want := range map[string]string{"true": "completed (verified: True): Grüße", "false": "(verified: False)"} {
+		out, err := exec.CommandContext(t.Context(), "python3", host, program, "Greet me.", "--check", check, serveModel(t, "Grüße")).CombinedOutput()
+		if !strings.Contains(string(out), want) || (err == nil) != (check == "true") {
+			t.Errorf("with the check %s: got %q, %v; want %q", check, out, err, want)
 		}
 	}
 }

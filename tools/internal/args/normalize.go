@@ -61,6 +61,9 @@ func (s *Schema) Normalize(raw []byte) ([]byte, error) {
 		err := json.Unmarshal(raw, new(struct{}))
 		return nil, fault.New(fault.InvalidArgs, "send the arguments again as one complete JSON object", "the arguments are not valid JSON: %w", err)
 	}
+	if s.foreign {
+		return s.checkForeign(raw)
+	}
 	return appendValue(make([]byte, 0, len(raw)), s.root, gjson.ParseBytes(raw), "")
 }
 

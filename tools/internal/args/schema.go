@@ -3,19 +3,61 @@
 package args
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
+
+	"github.com/jinn/jinn/tools/internal/fault"
 )
 
 // Schema is the schema of one tool's arguments.
 type Schema struct {
 	root *jsonschema.Schema
 	json []byte
+	// foreign is set for a schema that came as JSON, and valid if it can be checked.
+	foreign bool
+	valid   *jsonschema.Resolved
+}
+
+// Foreign takes a schema as another program wrote it. One that refers to other
+// documents or to an unknown draft is passed on unchecked.
+func Foreign(data json.RawMessage) (*Schema, error) {
+	s := &Schema{root: new(jsonschema.Schema), json: slices.Clone(data), foreign: true}
+	if gjson.GetBytes(data, "type").Str != "object" || !json.Valid(data) {
+		return nil, errors.New(`the schema must be JSON with the type "object"`)
+	}
+	if json.Unmarshal(data, s.root) == nil && slices.Contains(drafts, s.root.Schema) {
+		s.valid, _ = s.root.Resolve(nil)
+	}
+	return s, nil
+}
+
+// drafts are those that jsonschema validates.
+var drafts = []string{"", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"}
+
+// checkForeign sorts the keys, so that equal calls look equal, and keeps numbers exact.
+func (s *Schema) checkForeign(raw []byte) ([]byte, error) {
+	var loose, exact any
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	err := errors.Join(decoder.Decode(&exact), json.Unmarshal(raw, &loose))
+	if err == nil && raw[0] != '{' {
+		err = errors.New("they are not an object")
+	}
+	if err == nil && s.valid != nil {
+		err = s.valid.Validate(loose)
+	}
+	if err != nil {
+		return nil, fault.New(fault.InvalidArgs, "see the tool's schema with list_tools", "the arguments do not fit: %w", err)
+	}
+	return json.Marshal(exact)
 }
 
 // For derives the schema of the struct type t.

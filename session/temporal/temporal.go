@@ -1,0 +1,127 @@
+// Package temporal runs jinn sessions on a fleet of Temporal workers. It is a
+// module of its own, so that other hosts do not depend on Temporal.
+//
+// Temporal only schedules and retries: the session's log, in a Store that all
+// workers share, is what keeps a retry from repeating an effect.
+package temporal
+
+import (
+	"time"
+
+	sdk "go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/jinn/jinn/session"
+)
+
+// The signals that [Workflow] takes, and its query.
+const (
+	// QueueSignal carries a session.Message for the inbox.
+	QueueSignal = "queue"
+	// DecideSignal carries a [Decision].
+	DecideSignal = "decide"
+	// PendingQuery returns the *session.ApprovalRequested that waits, or nil.
+	PendingQuery = "pending"
+)
+
+// A Task is the input of [Workflow]. It is kept in Temporal's history.
+type Task struct {
+	// Workspace is passed to Activities.Runtime.
+	Workspace string
+	// Session is created if it does not exist. It defaults to the workflow's id.
+	Session string
+	// Request is given an ID if it has none. It cannot have a Custom check.
+	Request session.Request
+	// HeartbeatTimeout is how soon a dead worker is noticed. The default is 30 seconds.
+	HeartbeatTimeout time.Duration
+}
+
+// A Decision answers the pending call with that ID.
+type Decision struct {
+	ID    string
+	Allow bool
+}
+
+// Register adds the workflow and its activities to a worker.
+func Register(w worker.Registry, a *Activities) {
+	w.RegisterWorkflowWithOptions(Workflow, workflow.RegisterOptions{Name: WorkflowName})
+	w.RegisterActivity(a)
+}
+
+// WorkflowName is what to start the workflow by.
+const WorkflowName = "jinn.Session"
+
+// Workflow runs a request to its end, and returns the session's result without
+// its Evidence, which stays in the Store. A goal that pauses or fails ends the
+// workflow with OK false and is not retried, except that one waiting for an
+// approval waits here for the signal.
+func Workflow(ctx workflow.Context, task Task) (session.Result, error) {
+	execution := workflow.GetInfo(ctx).WorkflowExecution
+	if task.Session == "" {
+		task.Session = execution.ID
+	}
+	if task.Request.ID == "" {
+		task.Request.ID = workflow.GetInfo(ctx).FirstRunID
+	}
+	if task.HeartbeatTimeout == 0 {
+		task.HeartbeatTimeout = 30 * time.Second
+	}
+	f := &flow{task: task}
+	if err := workflow.SetQueryHandler(ctx, PendingQuery, func() (*session.ApprovalRequested, error) { return f.result.Pending, nil }); err != nil {
+		return session.Result{}, err
+	}
+	return f.run(ctx)
+}
+
+type flow struct {
+	task   Task
+	result session.Result
+	// news is set when a signal has given the session something to do.
+	news bool
+}
+
+func (f *flow) run(ctx workflow.Context) (session.Result, error) {
+	var a *Activities
+	retry := &sdk.RetryPolicy{MaximumInterval: 10 * time.Second}
+	brief := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute, RetryPolicy: retry})
+	long := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: 365 * 24 * time.Hour, HeartbeatTimeout: f.task.HeartbeatTimeout, WaitForCancellation: true, RetryPolicy: retry,
+	})
+	var failure error
+	pass := func(activity, input any) {
+		err := workflow.ExecuteActivity(brief, activity, f.task, input).Get(ctx, nil)
+		if f.news = f.news || err == nil; err != nil {
+			workflow.GetLogger(ctx).Warn("A signal was refused.", "error", err)
+		}
+	}
+	events := workflow.NewSelector(ctx)
+	events.AddReceive(workflow.GetSignalChannel(ctx, QueueSignal), func(c workflow.ReceiveChannel, _ bool) {
+		var m session.Message
+		c.Receive(ctx, &m)
+		pass(a.Queue, m)
+	})
+	events.AddReceive(workflow.GetSignalChannel(ctx, DecideSignal), func(c workflow.ReceiveChannel, _ bool) {
+		var d Decision
+		c.Receive(ctx, &d)
+		pass(a.Decide, d)
+	})
+	waiting := func() bool { return f.result.Reason == session.ErrApprovalRequired && !f.news }
+	for again := true; again; {
+		running := true
+		f.news, f.result = false, session.Result{}
+		events.AddFuture(workflow.ExecuteActivity(long, a.Resume, f.task), func(done workflow.Future) { running, failure = false, done.Get(ctx, &f.result) })
+		for running || events.HasPending() {
+			events.Select(ctx)
+		}
+		for failure == nil && waiting() {
+			if failure = workflow.Await(ctx, events.HasPending); failure == nil {
+				events.Select(ctx)
+			}
+		}
+		// A message may have come too late for the run. If it did not, a completed
+		// goal just returns its result again.
+		again = failure == nil && f.news && (f.result.OK || f.result.Reason == session.ErrApprovalRequired)
+	}
+	return f.result, failure
+}
