@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	textunicode "golang.org/x/text/encoding/unicode"
@@ -31,7 +32,7 @@ type Skill struct {
 
 var (
 	fence     = regexp.MustCompile(`(?m)^---[ \t]*$`)
-	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_. -]{0,63}$`)
+	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_. -]*$`)
 )
 
 // Parse reads a SKILL.md. The name defaults to that of its folder.
@@ -47,7 +48,7 @@ func Parse(folder string, content []byte) (Skill, error) {
 	}
 	s.Name, s.Description = cmp.Or(strings.TrimSpace(s.Name), folder), strings.Join(strings.Fields(s.Description), " ")
 	switch s.Body = strings.TrimSpace(parts[2]); {
-	case !validName.MatchString(s.Name):
+	case !validName.MatchString(s.Name) || utf8.RuneCountInString(s.Name) > 64:
 		return Skill{}, fmt.Errorf("its name %.80q is not up to 64 letters, digits and dashes", s.Name)
 	case s.Description == "":
 		return Skill{}, errors.New("it has no description")
