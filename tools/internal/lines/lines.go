@@ -78,7 +78,8 @@ func (t *Text) Skip(off int64, n int) (end int64, skipped int) {
 			}
 			break
 		}
-		if n-skipped > 256 {
+		// Counting is far faster than finding each line end, so it goes as near as it can.
+		if data = data[:min(len(data), 16*min(n-skipped, chunkSize)+256)]; n-skipped > 16 {
 			if count := bytes.Count(data, []byte{'\n'}); count < n-skipped {
 				off, skipped, open = off+int64(len(data)), skipped+count, data[len(data)-1] != '\n'
 				continue

@@ -1,0 +1,3 @@
+# Sessions: run and resume, kills, the goal's lifecycle, the inbox, isolation
+
+go test ./session/...

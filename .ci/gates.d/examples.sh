@@ -1,0 +1,3 @@
+# The example hosts' own tests
+
+go test ./examples/...

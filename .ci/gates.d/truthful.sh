@@ -1,0 +1,3 @@
+# Tool disclosure, truthful completion, and the tools with their bounded search
+
+go test ./session ./session/internal/... ./tools/...
