@@ -8,7 +8,7 @@ commit=$(git rev-parse HEAD) repository=$PWD
 mkdir "$scratch/host"
 cd "$scratch/host"
 echo "read through Call" >note.txt
-cp "$repository/.ci/gates.d/testdata/host.go" .
+cp "$repository/examples/internal/installed/main.go" .
 
 # The README's steps, with git configured for this gate alone.
 export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$scratch/jinn.git.insteadOf" GIT_CONFIG_VALUE_0="https://$module"

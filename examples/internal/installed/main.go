@@ -1,4 +1,5 @@
-// Command host takes one step of a session each time that it is started.
+// Command installed is what the install gate builds in a module of its own. It
+// takes one step of a session each time that it is started.
 package main
 
 import (
