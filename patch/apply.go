@@ -48,22 +48,21 @@ func (s Section) remove(data []byte) (Result, error) {
 }
 
 func (s Section) update(data []byte) (Result, error) {
+	edit := s.rewrite
+	// To git, a file whose line ends are lone CRs is one line that holds them.
+	if !s.unified || slices.ContainsFunc(s.hunks, hunk.plain) {
+		edit = func(text []byte) (Result, error) { return editLines(text, s.rewrite) }
+	}
 	if s.unified && bytes.IndexByte(data, 0) < 0 {
 		// Git diffs such a file byte by byte, whatever it starts with.
-		return s.rewrite(data)
+		return edit(data)
 	}
-	return editText(data, func(text []byte) (Result, error) {
-		if s.unified || bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') < 0 {
-			return s.rewrite(text)
-		}
-		// The file ends its lines with CR alone.
-		r, err := s.rewrite(bytes.ReplaceAll(text, []byte("\r"), []byte(lf)))
-		if err != nil {
-			return Result{}, err
-		}
-		r.Data = append(r.Data[:0], bytes.ReplaceAll(r.Data, []byte(lf), []byte("\r"))...)
-		return r, nil
-	})
+	return editText(data, edit)
+}
+
+// plain reports whether the hunk quotes lines of the file, with no lone CR.
+func (h hunk) plain() bool {
+	return len(h.old) > 0 && !slices.ContainsFunc(h.old, func(line []byte) bool { return hasCR(chomp(line)) })
 }
 
 func (s Section) rewrite(data []byte) (Result, error) {

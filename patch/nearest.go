@@ -14,6 +14,9 @@ func nearest(t table, old [][]byte, partial bool) string {
 	if t.len() == 0 {
 		return "The file is empty"
 	}
+	if line := besideCR(t, old); line > 0 {
+		return fmt.Sprintf("It is at line %d, but the file mixes lone carriage returns with LF, and only LF ends a line. Give the text of that line exactly, each carriage return as \\r", line)
+	}
 	start, ok := bySharedLines(t, old)
 	if !ok {
 		start, ok = bySpelling(t, old)
@@ -42,6 +45,25 @@ func nearest(t table, old [][]byte, partial bool) string {
 		return b.String()
 	}
 	return fmt.Sprintf("The nearest text is at line %d and differs only in whitespace. %s", start+1, advice)
+}
+
+// besideCR returns the line, from 1, at which old would be found if each lone
+// CR ended a line, or 0.
+func besideCR(t table, old [][]byte) int {
+	text := toLF(t.data)
+	if !hasCR(text) {
+		return 0
+	}
+	keys := make([][]byte, len(old))
+	for i, line := range old {
+		keys[i] = exact.key(line)
+	}
+	want := bytes.Join(keys, []byte(lf))
+	at := bytes.Index(bytes.ReplaceAll(text, []byte(cr), []byte(lf)), want)
+	if at < 0 || !hasCR(text[max(at-1, 0):min(at+len(want)+1, len(text))]) {
+		return 0
+	}
+	return countLF(text[:at]) + 1
 }
 
 // excerpt cuts a long line down to the part around offset at.

@@ -5,8 +5,9 @@
 // that git accepts.
 //
 // Only the edited span changes: line ends, a byte order mark, invalid UTF-8 and
-// a missing final newline all stay. LF text matches a CRLF file, and new lines
-// end as their neighbours do. UTF-16 with a byte order mark is edited as text.
+// a missing final newline all stay. LF text matches a file with CRLF, or with
+// only CR, and new lines end as their neighbours do. UTF-16 with a byte order
+// mark is edited as text.
 //
 // Text that is not found as given is sought again without trailing space, then
 // without indentation, then with Unicode punctuation folded to ASCII. Such a
@@ -73,13 +74,14 @@ type Op int
 
 // The operations of a patch.
 const (
-	Add Op = iota
-	Delete
-	Update
+	Add    Op = iota // create the file, or replace it whole
+	Delete           // remove it
+	Update           // change, move or copy it
 )
 
 // A Section is the part of a patch that concerns one file.
 type Section struct {
+	// Op is what happens to the file.
 	Op Op
 	// Path is the file as the patch names it. The caller must confine it.
 	Path string

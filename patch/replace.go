@@ -16,29 +16,33 @@ func Replace(data []byte, e Edit) (Result, error) {
 	return editText(data, func(data []byte) (Result, error) {
 		old, text := []byte(e.Old), []byte(e.New)
 		// Old text that spells out line ends or the mark can change them.
-		if hasPrefix(old, bom) || bytes.IndexByte(old, '\r') >= 0 {
+		if hasPrefix(old, bom) || hasCR(old) {
 			if bytes.Contains(data, old) {
 				return replaceExact(data, &view{text: data}, old, text, e.All)
 			}
 			old, text = toLF(trimBOM(old)), toLF(trimBOM(text))
 		}
-		v := plainView(data)
-		if len(old) == 0 {
-			if len(v.text) > 0 {
-				return Result{}, fail(ErrSyntax, "old_text is empty but the file is not; give the text to replace, or a neighbouring line to insert beside")
-			}
-			return Result{Data: splice(data, v, []Span{{Text: text}}), Count: 1}, nil
+		return editLines(data, func(data []byte) (Result, error) { return replace(data, old, text, e.All) })
+	})
+}
+
+func replace(data, old, text []byte, all bool) (Result, error) {
+	v := plainView(data)
+	if len(old) == 0 {
+		if len(v.text) > 0 {
+			return Result{}, fail(ErrSyntax, "old_text is empty but the file is not; give the text to replace, or a neighbouring line to insert beside")
 		}
-		if r, err := replaceExact(data, v, old, text, e.All); err != nil || r.Count > 0 {
+		return Result{Data: splice(data, v, []Span{{Text: text}}), Count: 1}, nil
+	}
+	if r, err := replaceExact(data, v, old, text, all); err != nil || r.Count > 0 {
+		return r, err
+	}
+	if !blank(old) {
+		if r, err := replaceLoose(data, v, old, text, all); err != nil || r.Count > 0 {
 			return r, err
 		}
-		if !blank(old) {
-			if r, err := replaceLoose(data, v, old, text, e.All); err != nil || r.Count > 0 {
-				return r, err
-			}
-		}
-		return Result{}, fail(ErrNoMatch, "old_text was not found. %s", nearest(newTable(v.text), bytes.Split(chomp(old), []byte(lf)), true))
-	})
+	}
+	return Result{}, fail(ErrNoMatch, "old_text was not found. %s", nearest(newTable(v.text), bytes.Split(chomp(old), []byte(lf)), true))
 }
 
 func replaceExact(data []byte, v *view, old, text []byte, all bool) (Result, error) {

@@ -6,10 +6,10 @@ import (
 
 // Splice replaces the spans that find returns, which must be in order and not
 // overlap. find sees the file as text, which it must not change: UTF-16 decoded,
-// no byte order mark, CRLF as LF, and invalid bytes as they are. An error from
-// find is returned as it is.
+// no byte order mark, line ends as LF, and invalid bytes as they are. An error
+// from find is returned as it is.
 func Splice(data []byte, find func(text []byte) ([]Span, error)) (Result, error) {
-	return editText(data, func(data []byte) (Result, error) {
+	edit := func(data []byte) (Result, error) {
 		v := plainView(data)
 		spans, err := find(v.text)
 		if err != nil {
@@ -23,7 +23,8 @@ func Splice(data []byte, find func(text []byte) ([]Span, error)) (Result, error)
 			at = s.End
 		}
 		return Result{Data: splice(data, v, spans), Count: len(spans)}, nil
-	})
+	}
+	return editText(data, func(text []byte) (Result, error) { return editLines(text, edit) })
 }
 
 // splice applies spans of v, a plain view of data, to data.

@@ -12,6 +12,7 @@ import (
 const (
 	bom  = "\ufeff"
 	lf   = "\n"
+	cr   = "\r"
 	crlf = "\r\n"
 )
 
@@ -46,6 +47,21 @@ func editText(data []byte, edit func([]byte) (Result, error)) (Result, error) {
 	return r, nil
 }
 
+// editLines shows edit a text whose lines all end in a lone CR as one with LF.
+// In a text that has any LF, a lone CR is content.
+func editLines(text []byte, edit func([]byte) (Result, error)) (Result, error) {
+	if bytes.IndexByte(text, '\n') >= 0 || !hasCR(text) {
+		return edit(text)
+	}
+	r, err := edit(bytes.ReplaceAll(text, []byte(cr), []byte(lf)))
+	if err != nil {
+		return Result{}, err
+	}
+	r.Data = append(r.Data[:0], bytes.ReplaceAll(toLF(r.Data), []byte(lf), []byte(cr))...)
+	return r, nil
+}
+
+func hasCR(b []byte) bool               { return bytes.IndexByte(b, '\r') >= 0 }
 func hasPrefix(b []byte, s string) bool { return len(b) >= len(s) && string(b[:len(s)]) == s }
 func hasSuffix(b []byte, s string) bool { return len(b) >= len(s) && string(b[len(b)-len(s):]) == s }
 func trimBOM(b []byte) []byte           { return bytes.TrimPrefix(b, []byte(bom)) }
