@@ -1,6 +1,7 @@
 package classify_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -32,4 +33,9 @@ func BenchmarkSensitivePath(b *testing.B) {
 	for b.Loop() {
 		classify.SensitivePath("internal/server/http/handler_test.go")
 	}
+}
+
+func ExampleSensitivePath() {
+	fmt.Println(classify.SensitivePath("api/.env.local"), classify.SensitivePath("api/.env.example"))
+	// Output: true false
 }

@@ -65,8 +65,8 @@ func (c Condition) affirms(answer bool) bool {
 	return (answer == (want || !given)) == (c.Op != "ne")
 }
 
-// plainText makes output from a file saved on Windows test like any other.
-var plainText = strings.NewReplacer("\r\n", "\n", "\ufeff", "")
+// plainText makes output from a file with other line ends test like any other.
+var plainText = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
 
 // holds tests a validated condition. One whose subject is missing, such as a
 // field of output that is not JSON, does not hold even when negated: an edge

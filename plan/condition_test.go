@@ -87,6 +87,7 @@ func TestConditions(t *testing.T) {
 		{sh("echo oops >&2"), `{"kind":"match","regex":"^oops$","stream":"stdout"}`, yes},
 		{sh("echo fine"), `{"kind":"match","regex":"exit","stream":"stderr"}`, no},
 		{say("a\r\nok\r\n"), `{"kind":"match","regex":"^ok$"}`, yes},
+		{say("a\rok\r"), `{"kind":"match","regex":"^ok$"}`, yes},
 		{say("ok"), `{"kind":"match","regex":"ok","op":"ne"}`, no},
 		{missing, `{"kind":"match","regex":"gone"}`, yes},
 	} {

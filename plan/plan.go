@@ -12,8 +12,8 @@ import (
 
 // The limits of one run. Nested plans share them.
 const (
-	DefaultMaxDepth = 8
-	MaxOperations   = 256
+	defaultMaxDepth = 8
+	maxOperations   = 256
 )
 
 // A Tree is a plan.
@@ -59,7 +59,7 @@ const (
 	JSONPath   Kind = "jsonPath"   // compare the output's field Path with Value
 	Numeric    Kind = "numeric"    // compare the number that Extract captures with Value
 	Match      Kind = "match"      // Regex matches the output; cannot lead to a mutating node
-	Always     Kind = "always"
+	Always     Kind = "always"     // always holds
 )
 
 // A Condition tests the last operation of a node.
@@ -80,13 +80,13 @@ type StopReason string
 
 // The stop reasons. Only the first two make a successful call.
 const (
-	Leaf            StopReason = "leaf"
-	NoEdgeMatch     StopReason = "no_edge_match"
-	MaxDepth        StopReason = "max_depth"
-	MutationBlocked StopReason = "mutation_blocked"
-	Aborted         StopReason = "aborted"
-	ResourceLimit   StopReason = "resource_limit"
-	Failed          StopReason = "error"
+	Leaf            StopReason = "leaf"             // the node has no edges
+	NoEdgeMatch     StopReason = "no_edge_match"    // none of its edges matched
+	MaxDepth        StopReason = "max_depth"        // the next node is too deep
+	MutationBlocked StopReason = "mutation_blocked" // a gate or the Approver refused an operation
+	Aborted         StopReason = "aborted"          // the context ended
+	ResourceLimit   StopReason = "resource_limit"   // 256 operations have run
+	Failed          StopReason = "error"            // a failure that no edge can act on
 )
 
 // A Run is the record of a walk through a Tree.

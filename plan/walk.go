@@ -23,7 +23,7 @@ const maxParallel = 16
 type budget struct{ used atomic.Int64 }
 
 func (b *budget) take() bool {
-	if b.used.Add(1) > MaxOperations {
+	if b.used.Add(1) > maxOperations {
 		b.used.Add(-1)
 		return false
 	}
@@ -50,7 +50,7 @@ func newWalk(ctx context.Context, tree Tree) *walk {
 	w := &walk{tree: tree, run: Run{Transcript: []NodeResult{}, PathTaken: []string{}}}
 	parent, nested := ctx.Value(frameKey{}).(frame)
 	if w.frame, w.outermost = parent, !nested; !nested {
-		w.frame = frame{budget: new(budget), maxDepth: cmp.Or(tree.MaxDepth, DefaultMaxDepth)}
+		w.frame = frame{budget: new(budget), maxDepth: cmp.Or(tree.MaxDepth, defaultMaxDepth)}
 	} else if tree.MaxDepth > 0 {
 		w.maxDepth = w.depth + min(w.maxDepth-w.depth, tree.MaxDepth)
 	}
@@ -153,7 +153,7 @@ func (w *walk) runNode(ctx context.Context, node *Node) ([]OpResult, *halt) {
 	started := 0
 	for ; started < len(requests) && stop.Load() == nil; started++ {
 		if !w.budget.take() {
-			stop.CompareAndSwap(nil, newHalt(ResourceLimit, tools.ErrLimitExceeded, "split the plan", "plan stopped in node %q: more than %d operations", node.ID, MaxOperations))
+			stop.CompareAndSwap(nil, newHalt(ResourceLimit, tools.ErrLimitExceeded, "split the plan", "plan stopped in node %q: more than %d operations", node.ID, maxOperations))
 			break
 		}
 		i := started

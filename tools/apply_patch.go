@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/jinn/jinn/patch"
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/lines"
 	"github.com/jinn/jinn/tools/internal/txn"
 )
 
@@ -83,6 +85,9 @@ func (p *patcher) apply(s patch.Section) error {
 	edited, err := s.Apply(old.Data)
 	if err != nil {
 		return patchError(name, err)
+	}
+	if s.Op == patch.Update && lines.IsBinary(old.Data) && !bytes.Equal(old.Data, edited.Data) {
+		return fault.Binary(name)
 	}
 	p.notesOf(name, edited)
 	if s.Op == patch.Delete {

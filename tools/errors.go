@@ -11,6 +11,7 @@ import (
 // It is also an error, so that errors.Is(err, tools.ErrStaleFile) works.
 type Code string
 
+// Error returns the code as text.
 func (c Code) Error() string { return string(c) }
 
 // The codes of the built-in tools and the dispatcher.
@@ -57,6 +58,7 @@ type Error struct {
 	Err error
 }
 
+// Error returns the message, then the suggestion in brackets.
 func (e *Error) Error() string {
 	if e.Suggestion == "" {
 		return e.Message

@@ -31,7 +31,7 @@ func (d *Dispatcher) findFiles() Tool {
 		}
 		limit := cmp.Or(a.Limit, 1000)
 		shown, more := page(entries, a.Offset, limit)
-		names, notes := []string{}, omissions(summary)
+		names, notes := []string{}, omissions(summary, len(entries))
 		for _, e := range shown {
 			names = append(names, e.Path)
 		}

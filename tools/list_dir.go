@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/jinn/jinn/tools/internal/walk"
 )
@@ -26,7 +27,10 @@ func (d *Dispatcher) listDir() Tool {
 		if err != nil {
 			return Result{}, err
 		}
-		o.Depth, o.Shallow = cmp.Or(a.Depth, 1), true
+		// A pattern that names folders reaches as deep as it needs to.
+		if o.Depth, o.Shallow = a.Depth, true; !strings.Contains(strings.TrimPrefix(string(glob), "/"), "/") {
+			o.Depth = cmp.Or(a.Depth, 1)
+		}
 		entries, summary, err := walk.Select(ctx, d.ws, o, func(e walk.Entry) bool { return glob.Match(o.Root, e.Path) })
 		if err != nil {
 			return Result{}, err
@@ -35,7 +39,7 @@ func (d *Dispatcher) listDir() Tool {
 			summary.Excluded = 0 // they are listed, and nothing was to be entered
 		}
 		shown, more := page(entries, a.Offset, min(cmp.Or(a.MaxEntries, 500), 10_000))
-		names, notes := []string{}, omissions(summary)
+		names, notes := []string{}, omissions(summary, len(entries))
 		for _, e := range shown {
 			if e.Type.IsDir() {
 				e.Path += "/"

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"maps"
 
 	"github.com/jinn/jinn/tools/internal/fault"
 )
@@ -66,9 +67,7 @@ func (d *Dispatcher) multiRead() Tool {
 			if file.IncludeChecksum {
 				out.Checksums[file.Path] = r.Meta.SHA256
 			}
-			for path, sum := range r.Meta.Checksums {
-				meta.Checksums[path] = sum
-			}
+			maps.Copy(meta.Checksums, r.Meta.Checksums)
 			images, room = append(images, r.Images...), room-len(r.Text)
 		}
 		if err := ctx.Err(); err != nil {

@@ -314,3 +314,19 @@ func TestEightProcessesLoseNoUpdate(t *testing.T) {
 		t.Errorf("%d of %d edits are there, in %d files", got, 8*editsEach, len(b.tree()))
 	}
 }
+
+func TestNothingLossyIsWritten(t *testing.T) {
+	tree := files{"latin1": "caf\xe9\n", "binary": "a\x00b"}
+	b := newBox(t, tree)
+	b.fails(tools.ErrInvalidArgs, "write_file", tools.WriteFileArgs{Path: "latin1", Content: "caf\ufffd\nmore\n"})
+	b.fails(tools.ErrBinaryFile, "apply_patch", tools.ApplyPatchArgs{Patch: "*** Begin Patch\n*** Update File: binary\n@@\n+x\n*** End Patch"})
+	for _, half := range []string{`\ud83d`, `\uDE00x`, `\ud83d\u0041`, `\ud83d\ude00\ud83d`, `\\\ud83d\n`} {
+		b.fails(tools.ErrInvalidArgs, "write_file", `{"path":"new","content":"`+half+`"}`)
+	}
+	b.wantTree(tree)
+
+	b.ok("write_file", `{"path":"new","content":"\ud83d\ude00 \\ud83d \ufffd"}`)
+	b.ok("write_file", tools.WriteFileArgs{Path: "latin1", Content: "café\n"})
+	b.ok("apply_patch", tools.ApplyPatchArgs{Patch: "*** Begin Patch\n*** Update File: binary\n*** Move to: moved\n*** End Patch"})
+	b.wantTree(files{"new": "😀 \\ud83d \ufffd", "latin1": "café\n", "moved": "a\x00b"})
+}

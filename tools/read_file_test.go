@@ -177,3 +177,9 @@ func TestStatAndDiff(t *testing.T) {
 		t.Errorf("after git apply, a is %q", b.get("a"))
 	}
 }
+
+func TestMultiReadTakesBarePaths(t *testing.T) {
+	b := newBox(t, files{"a": "one\n", "b": "two\n"})
+	wantText(t, b.ok("multi_read", `{"files":["a",{"path":"b"}]}`).Text, `"a":"1\tone\n"`, `"b":"1\ttwo\n"`)
+	b.fails(tools.ErrInvalidArgs, "multi_edit", `{"edits":["a"]}`)
+}

@@ -46,7 +46,8 @@ func (d *Dispatcher) splitGlob(item string) (root string, glob walk.Glob, err er
 }
 
 // omissions says what a scan left out, so that nothing is taken to be absent.
-func omissions(s walk.Summary) (notes []string) {
+// Sensitive paths, which no call can reach, matter only if nothing was found.
+func omissions(s walk.Summary, found int) (notes []string) {
 	if s.Partial {
 		notes = append(notes, "[PARTIAL: the scan reached its limit of files, bytes or time. Give a narrower path.]")
 	}
@@ -55,6 +56,9 @@ func omissions(s walk.Summary) (notes []string) {
 	}
 	if s.Excluded > 0 {
 		notes = append(notes, fmt.Sprintf("[%d ignored or generated paths were skipped. Give one as path to look inside.]", s.Excluded))
+	}
+	if s.Private > 0 && found == 0 {
+		notes = append(notes, fmt.Sprintf("[%d sensitive paths, such as .env or keys, were left out.]", s.Private))
 	}
 	return notes
 }

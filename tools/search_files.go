@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/jinn/jinn/tools/internal/pattern"
@@ -50,9 +51,9 @@ func (d *Dispatcher) searchFiles() Tool {
 		if err != nil {
 			return Result{}, err
 		}
-		notes := omissions(counts.Summary)
-		if len(counts.Files) == 0 && counts.Binary > 0 {
-			notes = append(notes, fmt.Sprintf("[%d binary files were skipped.]", counts.Binary))
+		notes := omissions(counts.Summary, len(counts.Files))
+		if len(counts.Files) == 0 {
+			notes = append(notes, whyNone(a, counts)...)
 		}
 		if a.Format == "filenames" {
 			return matchingFiles(a, counts, notes), nil
@@ -65,6 +66,22 @@ func (d *Dispatcher) searchFiles() Tool {
 		return matchingLines(a, counts, found, notes)
 	}, ReadOnly())
 }
+
+// whyNone names what may have kept a search from finding text that is there.
+func whyNone(a SearchFilesArgs, counts search.Counts) (notes []string) {
+	if counts.Binary > 0 {
+		notes = append(notes, fmt.Sprintf("[%d binary files were skipped.]", counts.Binary))
+	}
+	if counts.Searched == 0 && a.Include != "" {
+		notes = append(notes, "[include matched no file. It is one glob, such as *.{go,ts}, and cannot be negated.]")
+	}
+	if !a.Literal && lineEndEscape.MatchString(a.Pattern) {
+		notes = append(notes, `[Lines are matched one by one, without their line ends, so \n and \r\n never match.]`)
+	}
+	return notes
+}
+
+var lineEndEscape = regexp.MustCompile(`(^|[^\\])(\\\\)*\\[nr]`)
 
 func moreMatches(what string, shown, total, offset int) string {
 	return fmt.Sprintf("[TRUNCATED: %d of %d %s. Use a more specific pattern, increase max_matches, or go on with offset=%d.]", shown, total, what, offset+shown)

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/jinn/jinn/patch"
 	"github.com/jinn/jinn/tools/internal/fault"
@@ -35,6 +37,9 @@ type SearchReplaceArgs struct {
 
 // Rate makes a dry run read-only.
 func (a SearchReplaceArgs) Rate() Rating { return Rating{ReadOnly: a.DryRun} }
+
+// sedGroup is how other tools refer to a group.
+var sedGroup = regexp.MustCompile(`\\[1-9]`)
 
 // replacer is one call of search_replace.
 type replacer struct {
@@ -97,6 +102,12 @@ func (r *replacer) run(ctx context.Context, a SearchReplaceArgs) error {
 		return fault.New(fault.LimitExceeded, "simplify the pattern, or leave that file out", "%s: %s", r.skipped[i].Path, r.skipped[i].Error)
 	}
 	r.note("%d replacements in %d of %d files", r.total, changing, len(paths))
+	if changing == 0 && (strings.Contains(a.Pattern, `\r`) || strings.Contains(a.Pattern, "\r")) {
+		r.note(`note: every line end is matched as \n and kept as it is; convert line ends with run_shell`)
+	}
+	if changing > 0 && !a.Literal && sedGroup.MatchString(a.Replacement) {
+		r.note(`note: \1 in a replacement is plain text; a group is $1`)
+	}
 	r.notes = append(r.notes, r.counts[:min(len(r.counts), maxListedFiles)]...)
 	for _, s := range r.skipped[:min(len(r.skipped), 10)] {
 		r.note("skipped [%s]: %s", s.Code, s.Error)
@@ -159,7 +170,7 @@ func (r *replacer) expand(ctx context.Context, a SearchReplaceArgs) ([]string, e
 		return nil, err
 	}
 	var paths []string
-	excluded := 0
+	excluded, private := 0, 0
 	for _, item := range a.Files {
 		root, glob, err := r.d.splitGlob(item)
 		if err != nil {
@@ -177,12 +188,15 @@ func (r *replacer) expand(ctx context.Context, a SearchReplaceArgs) ([]string, e
 				paths = append(paths, e.Path)
 			}
 		}
-		if excluded += summary.Excluded; summary.Unreadable > 0 {
+		if excluded, private = excluded+summary.Excluded, private+summary.Private; summary.Unreadable > 0 {
 			r.note("note: %d folders under %s could not be read", summary.Unreadable, root)
 		}
 	}
 	if excluded > 0 {
 		r.note("note: %d ignored or generated paths were left out; name one to include it", excluded)
+	}
+	if private > 0 {
+		r.note("note: %d sensitive paths, such as .env or keys, were left out", private)
 	}
 	if len(paths) == 0 {
 		return nil, fault.New(fault.FileNotFound, "check files and include with list_dir; name an ignored folder to include it", "no file matches %q", a.Files)

@@ -213,3 +213,41 @@ func TestABoundedScanSaysThatItIsPartial(t *testing.T) {
 		}
 	}
 }
+
+func TestSensitivePathsAreNotTakenForAbsent(t *testing.T) {
+	b := newBox(t, files{".env": "NAME=old\n", "a.txt": "old\n", ".git/config": "old\n"})
+	const note = "1 sensitive paths"
+	wantText(t, b.ok("find_files", tools.FindFilesArgs{Pattern: ".env"}).Text, `"files":[]`, note)
+	wantText(t, b.ok("search_files", tools.SearchFilesArgs{Pattern: "NAME"}).Text, "no matches", note)
+	if got := b.ok("search_files", tools.SearchFilesArgs{Pattern: "old"}).Text; got != "a.txt:1:old" {
+		t.Errorf("got %q", got)
+	}
+	wantText(t, b.ok("search_replace", tools.SearchReplaceArgs{Pattern: "old", Replacement: "new", Files: []string{"."}}).Text, note)
+	b.wantTree(files{".env": "NAME=old\n", "a.txt": "new\n"})
+}
+
+func TestGlobsAsPeopleWriteThem(t *testing.T) {
+	b := newBox(t, files{"app/[id]/page.tsx": "old\n", "app/[[...all]]/page.tsx": "old\n", "a.c": "old\n", "src/b.h": "old\n", "src/c.c": "old\n"})
+	for pattern, want := range map[string]string{
+		"app/[id]/*.tsx":          `["app/[id]/page.tsx"]`,
+		"app/[[...all]]/page.tsx": `["app/[[...all]]/page.tsx"]`,
+		"*.[ch]":                  `["a.c","src/b.h","src/c.c"]`,
+		"./*.c":                   `["a.c"]`,
+		"./src/*.c":               `["src/c.c"]`,
+	} {
+		wantText(t, b.ok("find_files", tools.FindFilesArgs{Pattern: pattern}).Text, `"files":`+want)
+	}
+	wantText(t, b.ok("list_dir", tools.ListDirArgs{Pattern: "**/*.c"}).Text, `["a.c","src/c.c"]`)
+	wantText(t, b.ok("list_dir", tools.ListDirArgs{Pattern: "*.c"}).Text, `["a.c"]`)
+	replaced := b.ok("search_replace", tools.SearchReplaceArgs{Pattern: "(old)", Replacement: `\1`, Files: []string{"app/[id]/*.tsx"}})
+	wantText(t, replaced.Text, "updated app/[id]/page.tsx", "1 replacements", "a group is $1")
+}
+
+func TestASearchThatCannotMatchSaysWhy(t *testing.T) {
+	b := newBox(t, files{"a.go": "one\ntwo\n"})
+	wantText(t, b.ok("search_files", tools.SearchFilesArgs{Pattern: "one", Include: "*.go,*.ts"}).Text, "include matched no file")
+	wantText(t, b.ok("search_files", tools.SearchFilesArgs{Pattern: `one\ntwo`}).Text, "one by one")
+	if got := b.ok("search_files", tools.SearchFilesArgs{Pattern: `one\\n`}).Text; got != "no matches in 1 files" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jinn/jinn/tools/internal/fault"
 	"github.com/jinn/jinn/tools/internal/lines"
@@ -36,6 +37,10 @@ func (d *Dispatcher) writeFile() Tool {
 			if old != nil && a.IfAbsent {
 				return fault.New(fault.AlreadyExists, "read it and use edit_file, or choose another path", "%s already exists", rel)
 			}
+			if lossyCopy(old.Bytes(), content) {
+				return fault.New(fault.InvalidArgs, "change it with edit_file, which keeps those bytes, or write the real characters",
+					"%s has bytes that are not UTF-8, and content has U+FFFD, which is how a read shows them; writing it would destroy them", rel)
+			}
 			if old != nil && a.IfChecksum == "" && !bytes.Equal(old.Data, content) {
 				if err := c.guardOverwrite(ctx, rel, old, content); err != nil {
 					return err
@@ -48,6 +53,13 @@ func (d *Dispatcher) writeFile() Tool {
 		}
 		return result, err
 	})
+}
+
+// lossyCopy reports whether content has the marks that reading old would leave
+// in place of its invalid bytes.
+func lossyCopy(old, content []byte) bool {
+	mark := []byte("\ufffd")
+	return bytes.Contains(content, mark) && !utf8.Valid(old) && !lines.IsUTF16(old) && bytes.Count(content, mark) > bytes.Count(old, mark)
 }
 
 // guardOverwrite refuses to replace content that changed after a session's

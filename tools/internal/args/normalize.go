@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -61,10 +62,40 @@ func (s *Schema) Normalize(raw []byte) ([]byte, error) {
 		err := json.Unmarshal(raw, new(struct{}))
 		return nil, fault.New(fault.InvalidArgs, "send the arguments again as one complete JSON object", "the arguments are not valid JSON: %w", err)
 	}
+	if halfCharacter(raw) {
+		return nil, notUTF8()
+	}
 	if s.foreign {
 		return s.checkForeign(raw)
 	}
 	return appendValue(make([]byte, 0, len(raw)), s.root, gjson.ParseBytes(raw), "")
+}
+
+// halfCharacter reports whether valid JSON has the escape of a surrogate
+// without its partner, which a decoder would turn into U+FFFD.
+func halfCharacter(raw []byte) bool {
+	if !bytes.Contains(raw, []byte(`\u`)) {
+		return false
+	}
+	escape := func(i int) rune {
+		if !bytes.HasPrefix(raw[i:], []byte(`\u`)) {
+			return 0
+		}
+		n, _ := strconv.ParseUint(string(raw[i+2:i+6]), 16, 16) // valid JSON has four digits here
+		return rune(n)
+	}
+	for i := 0; i < len(raw); i++ {
+		if raw[i] != '\\' {
+			continue
+		}
+		if r := escape(i); utf16.IsSurrogate(r) {
+			if i += 6; utf16.DecodeRune(r, escape(i)) == utf8.RuneError {
+				return true
+			}
+		}
+		i++
+	}
+	return false
 }
 
 func appendValue(out []byte, s *jsonschema.Schema, v gjson.Result, at string) ([]byte, error) {
@@ -152,11 +183,23 @@ func appendArray(out []byte, s *jsonschema.Schema, v gjson.Result, at string) (_
 		if i > 0 {
 			out = append(out, ',')
 		}
-		if out, err = appendValue(out, s.Items, item, at+"["+strconv.Itoa(i)+"]"); err != nil {
+		if out, err = appendValue(out, s.Items, widen(s.Items, item), at+"["+strconv.Itoa(i)+"]"); err != nil {
 			return nil, err
 		}
 	}
 	return append(out, ']'), nil
+}
+
+// widen reads a bare string in a list of objects as their one required field,
+// as in a list of paths for multi_read.
+func widen(s *jsonschema.Schema, v gjson.Result) gjson.Result {
+	if v.Type != gjson.String || len(s.Required) != 1 || strings.HasPrefix(strings.TrimSpace(v.Str), "{") {
+		return v
+	}
+	if p := s.Properties[s.Required[0]]; p == nil || p.Type != "string" {
+		return v
+	}
+	return gjson.Parse(fmt.Sprintf("{%s:%s}", appendString(nil, s.Required[0]), v.Raw))
 }
 
 func appendObject(out []byte, s *jsonschema.Schema, v gjson.Result, at string) (_ []byte, err error) {

@@ -18,6 +18,7 @@ type Text struct {
 	// Start and End are the offsets of the text, without a byte-order mark.
 	Start, End int64
 
+	eol   byte
 	ctx   context.Context
 	src   io.ReaderAt
 	buf   *[chunkSize]byte
@@ -28,11 +29,32 @@ type Text struct {
 
 // Open returns the text in the first size bytes of src. Close it after use.
 func Open(ctx context.Context, src io.ReaderAt, size int64) *Text {
-	t := &Text{End: size, ctx: ctx, src: src, buf: chunks.Get().(*[chunkSize]byte)}
+	t := &Text{End: size, eol: '\n', ctx: ctx, src: src, buf: chunks.Get().(*[chunkSize]byte)}
 	if bytes.HasPrefix(t.From(0), []byte("\xef\xbb\xbf")) {
 		t.Start = 3
 	}
+	if t.onlyCR() {
+		t.eol = '\r'
+	}
 	return t
+}
+
+// onlyCR reports whether the text has CRs and no LF. Most are settled by their
+// first line.
+func (t *Text) onlyCR() bool {
+	if head := t.From(0); !crLines(head) || bytes.IndexByte(head, 0) >= 0 {
+		return false
+	}
+	for off := int64(0); off < countUpTo; {
+		data := t.From(off)
+		if len(data) == 0 {
+			break
+		}
+		if off += int64(len(data)); bytes.IndexByte(data, '\n') >= 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Close releases the buffer.
@@ -80,13 +102,13 @@ func (t *Text) Skip(off int64, n int) (end int64, skipped int) {
 		}
 		// Counting is far faster than finding each line end, so it goes as near as it can.
 		if data = data[:min(len(data), 16*min(n-skipped, chunkSize)+256)]; n-skipped > 16 {
-			if count := bytes.Count(data, []byte{'\n'}); count < n-skipped {
-				off, skipped, open = off+int64(len(data)), skipped+count, data[len(data)-1] != '\n'
+			if count := bytes.Count(data, []byte{t.eol}); count < n-skipped {
+				off, skipped, open = off+int64(len(data)), skipped+count, data[len(data)-1] != t.eol
 				continue
 			}
 		}
 		for skipped < n && len(data) > 0 {
-			i := bytes.IndexByte(data, '\n')
+			i := bytes.IndexByte(data, t.eol)
 			if open = i < 0; open {
 				i = len(data) - 1
 			} else {
@@ -107,7 +129,7 @@ func (t *Text) Previous(end, floor int64) int64 {
 			}
 		}
 		from := max(floor, t.at)
-		if i := bytes.LastIndexByte(t.chunk[from-t.at:end-t.at], '\n'); i >= 0 {
+		if i := bytes.LastIndexByte(t.chunk[from-t.at:end-t.at], t.eol); i >= 0 {
 			return from + int64(i) + 1
 		}
 		end = from

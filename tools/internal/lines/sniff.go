@@ -22,3 +22,20 @@ func IsBinary(data []byte) bool {
 func FromUTF16(r io.Reader) ([]byte, error) {
 	return io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 }
+
+// crLines reports whether text has CRs and no LF, so that they end its lines.
+func crLines(text []byte) bool {
+	return bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0
+}
+
+// FromCR changes, in place, a whole text whose lines end in lone CRs to LF.
+func FromCR(text []byte) {
+	if !crLines(text) {
+		return
+	}
+	for i, c := range text {
+		if c == '\r' {
+			text[i] = '\n'
+		}
+	}
+}

@@ -209,6 +209,8 @@ func (v *viewer) appendLine(out []byte, off, end int64) []byte {
 	if end-off <= v.clip {
 		if out = v.Append(out, off, end); v.Numbers && bytes.HasSuffix(out[start:], []byte("\r\n")) {
 			out = append(out[:len(out)-2], '\n')
+		} else if v.Numbers && len(out) > start && out[len(out)-1] == v.eol {
+			out[len(out)-1] = '\n'
 		}
 		return out
 	}

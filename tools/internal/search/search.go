@@ -184,7 +184,7 @@ func (r reader) close() { buffers.Put(r.buffer) }
 
 // chunks gives fn a file's text in runs of whole lines, until it returns false.
 func (r reader) chunks(src io.ReaderAt, fn func(text []byte, last bool) bool) error {
-	buf, held := r.buffer[:], 0
+	buf, held, whole := r.buffer[:], 0, true // whole holds until a run is passed on
 	for off := int64(0); ; {
 		n, err := src.ReadAt(buf[held:], off)
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -204,6 +204,9 @@ func (r reader) chunks(src io.ReaderAt, fn func(text []byte, last bool) bool) er
 		end := len(text)
 		if !last {
 			end = bytes.LastIndexByte(text, '\n') + 1
+			whole = whole && end == 0
+		} else if whole {
+			lines.FromCR(text)
 		}
 		if end > 0 && !fn(text[:end], last) || last {
 			return nil
@@ -224,6 +227,7 @@ func wholeUTF16(src io.ReaderAt, fn func([]byte, bool) bool) error {
 	}
 	text, err := lines.FromUTF16(io.NewSectionReader(src, 0, maxWhole))
 	if err == nil {
+		lines.FromCR(text)
 		fn(text, true)
 	}
 	return err

@@ -18,8 +18,21 @@ func ParseGlob(pattern string) (Glob, error) {
 	if !doublestar.ValidatePattern(pattern) {
 		return "", fault.New(fault.InvalidArgs, "use a glob such as *.go or src/**/*.ts", "invalid glob %q", pattern)
 	}
-	return Glob(strings.TrimPrefix(pattern, "./")), nil
+	pattern, here := strings.CutPrefix(pattern, "./")
+	parts := strings.Split(pattern, "/")
+	for i, part := range parts {
+		// Brackets are also part of real names, as in the route app/[id]/page.tsx.
+		if strings.Contains(part, "[") && !strings.ContainsAny(part, `{},\`) && doublestar.ValidatePattern(part) {
+			parts[i] = "{" + part + "," + plainBrackets.Replace(part) + "}"
+		}
+	}
+	if here && len(parts) == 1 && pattern != "" {
+		return Glob("/" + parts[0]), nil
+	}
+	return Glob(strings.Join(parts, "/")), nil
 }
+
+var plainBrackets = strings.NewReplacer("[", `\[`, "]", `\]`)
 
 // Match reports whether rel matches, taken from the workspace or from root.
 func (g Glob) Match(root, rel string) bool {

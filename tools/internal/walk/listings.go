@@ -42,6 +42,8 @@ type listing struct {
 	entries []Entry
 	// repository and rules say whether it has a .git and a .gitignore.
 	repository, rules bool
+	// private counts the secret files and folders that were left out.
+	private int64
 }
 
 func (l listing) size() int64 {
@@ -70,8 +72,14 @@ func (w *walker) read(f *Folder, prefix string) (listing, error) {
 	l.entries = slices.DeleteFunc(entries, func(e Entry) bool {
 		name := e.Path[len(prefix):]
 		l.repository, l.rules = l.repository || name == ".git", l.rules || name == ".gitignore"
-		// The folders above have been judged already.
-		return e.Path == ".jinn" || w.ws.IsState(e.Path) || classify.SensitivePath(name)
+		if name == ".git" || e.Path == ".jinn" || w.ws.IsState(e.Path) {
+			return true
+		}
+		secret := classify.SensitivePath(name) // the folders above have been judged already
+		if secret {
+			l.private++
+		}
+		return secret
 	})
 	if settled && err == nil {
 		w.Listings.put(prefix, l)

@@ -52,7 +52,7 @@ type Options struct {
 
 // Summary says what a walk left out.
 type Summary struct {
-	Excluded, Unreadable int
+	Excluded, Unreadable, Private int
 	// Partial is set if a bound ended the walk.
 	Partial bool
 }
@@ -99,8 +99,8 @@ type walker struct {
 	tasks   []task // a stack, which keeps few folders open
 	pending int
 
-	entries, excluded, unreadable atomic.Int64
-	stopped                       atomic.Bool
+	entries, excluded, unreadable, private atomic.Int64
+	stopped                                atomic.Bool
 }
 
 // A task is a subfolder of in to list or, with no name, some of its entries to visit.
@@ -154,7 +154,7 @@ func Visit(ctx context.Context, ws *workspace.Workspace, o Options, visitor func
 	if wg.Wait(); err == nil {
 		err = ctx.Err()
 	}
-	return Summary{Excluded: int(w.excluded.Load()), Unreadable: int(w.unreadable.Load()), Partial: w.stopped.Load()}, err
+	return Summary{Excluded: int(w.excluded.Load()), Unreadable: int(w.unreadable.Load()), Private: int(w.private.Load()), Partial: w.stopped.Load()}, err
 }
 
 // inherited returns the level of the root, from the folders above it.
@@ -245,6 +245,9 @@ func (w *walker) work(visit Visitor) {
 // list turns a folder's entries into tasks.
 func (w *walker) list(f *Folder, l level) error {
 	found, err := w.read(f, l.prefix)
+	if found.private > 0 {
+		w.private.Add(found.private)
+	}
 	l = w.enter(f, l, found)
 	var tasks []task
 	kept := found.entries[:0:0]
