@@ -1,7 +1,9 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jinn/jinn/provider"
@@ -47,13 +49,24 @@ func (s *Session) Approve(ctx context.Context, id string) error { return s.decid
 func (s *Session) Deny(ctx context.Context, id string) error { return s.decide(ctx, id, false) }
 
 func (s *Session) decide(ctx context.Context, id string, allow bool) error {
+	waits := func(pending *ApprovalRequested) error {
+		if pending == nil || pending.ID != id {
+			return errorf(ErrInvalidRequest, "no call %.80q is waiting for approval; see the session's report for the one that is, if any", id)
+		}
+		return nil
+	}
 	j, err := s.open(ctx)
+	if errors.Is(err, ErrBusy) { // a second answer must not look worth retrying
+		if report, reportErr := s.Report(ctx); reportErr == nil {
+			return cmp.Or(waits(report.Pending), err)
+		}
+	}
 	if err != nil {
 		return err
 	}
 	defer j.release()
-	if pending := j.state.pending(); pending == nil || pending.ID != id {
-		return errorf(ErrInvalidRequest, "no call %.80q is waiting for approval; see the session's report for the one that is, if any", id)
+	if err := waits(j.state.pending()); err != nil {
+		return err
 	}
 	return j.commit(ctx, &ApprovalDecided{ID: id, Allow: allow})
 }

@@ -13,6 +13,7 @@ import (
 // that errors.Is(err, session.ErrBusy) works.
 type Reason string
 
+// Error returns the code.
 func (r Reason) Error() string { return string(r) }
 
 // ReasonCompleted is the reason of every successful run.
@@ -92,6 +93,7 @@ type Error struct {
 	Err error
 }
 
+// Error returns the message, with the next step.
 func (e *Error) Error() string {
 	if next := e.Reason.suggestion(); next != "" {
 		return e.Message + " (" + next + ")"

@@ -15,7 +15,8 @@ import (
 type Event struct {
 	Session string
 	// Seq is the event's place in the log, from 1. It is 0 for the live
-	// events that are not logged: [*ModelStarted], [*TextDelta] and [*ModelFinished].
+	// events that are not logged: [*ModelStarted], [*TextDelta] and [*ModelFinished],
+	// and a [*Stopped] that the Store could not take.
 	Seq  int64
 	Time time.Time
 	// Data is a pointer to one of the event types below. Switch on its type.

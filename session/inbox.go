@@ -56,12 +56,16 @@ func (e *Delivered) apply(s *state, _ time.Time) {
 	if e.ID != "" {
 		put(&s.Heard, e.ID, true)
 	}
+	open := s.Goal.Revision > 0 && s.Goal.Status != Completed
 	switch s.InboxSeen = e.Number; {
 	case e.Repeat:
 	case e.Cancel:
-		s.Task.Canceled = s.Goal.Status != Completed
+		s.Task.Canceled = open || len(s.FollowUps) > 0
 	case e.AfterFinish:
 		s.FollowUps = append(s.FollowUps, e.Text)
+	case !open:
+		s.Task.Queued = append(s.Task.Queued, e.Text)
+		s.say(e.Text)
 	default:
 		t := &s.Task
 		if t.Steering, t.chances = append(t.Steering, e.Text), (chances{}); !t.Hosted {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -69,6 +70,8 @@ type Verification struct {
 	// failure points to.
 	Steps []judged `json:"steps,omitempty"`
 	Names []string `json:"names,omitempty"`
+	// Published is set if its exit status shows that it published something.
+	Published bool `json:"published,omitempty"`
 }
 
 type judged struct {
@@ -97,6 +100,19 @@ func verification(root string, result *tools.Result, changed bool) *Verification
 	}
 	if v.Outcome == OutcomeFailed && len(v.Steps) > 0 {
 		v.Names = verify.Files(meta.Output, root)
+	}
+	return v
+}
+
+// verifyCall is verification for a call of the model's. A push that failed
+// behind a pipe or "|| true" exits 0 too, and is no publication.
+func (r *run) verifyCall(ctx context.Context, call *tools.Call, result *tools.Result, changed bool) *Verification {
+	v := verification(r.tools.Workspace(), result, changed)
+	if v != nil && v.ExitCode == 0 && call.Risk == classify.Dangerous {
+		v.Published = slices.ContainsFunc(verify.Parse(result.Meta.Command, r.tools.Workspace(), result.Meta.Cwd).Decisive, func(command string) bool {
+			rated, _ := r.tools.Inspect(ctx, tools.Request{Tool: "run_shell", Args: tools.RunShellArgs{Command: command}})
+			return rated.Risk == classify.Dangerous && strings.Contains(rated.Reason, "publishes")
+		})
 	}
 	return v
 }
@@ -170,7 +186,7 @@ func (l *ledger) noteCommand(v Verification) {
 	}
 }
 
-func (l *ledger) noteResult(e *ToolFinished, call tools.Call) {
+func (l *ledger) noteResult(e *ToolFinished) {
 	r, meta := &e.Result, &e.Result.Meta
 	for _, c := range meta.Changes {
 		l.noteChange(c, false)
@@ -190,7 +206,7 @@ func (l *ledger) noteResult(e *ToolFinished, call tools.Call) {
 		delete(l.Jobs, meta.JobID)
 		l.noteCommand(v)
 		l.Ran = l.Ran || v.ExitCode != 126 && v.ExitCode != 127 && r.OK
-		if v.ExitCode == 0 && call.Risk == classify.Dangerous && strings.Contains(call.Reason, "publishes") {
+		if v.Published {
 			l.Recorded = union(l.Recorded, tools.Evidence{Kind: "publication", Summary: v.Command})
 		}
 	}

@@ -63,7 +63,7 @@ func (r *run) recoverCalls(ctx context.Context, carryOn bool) error {
 		}
 		r.record(&ToolFinished{
 			For: open.For, Tool: open.Call.Tool, ID: open.Call.ID, Nested: open.Call.Parent != "",
-			Result: result, Command: verification(r.tools.Workspace(), &result, true),
+			Result: result, Command: r.verifyCall(ctx, &open.Call, &result, true),
 		})
 	}
 	if len(r.state.Task.Ledger.Jobs) > 0 {

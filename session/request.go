@@ -16,7 +16,8 @@ const maxText = 4 << 20
 // A Request starts or continues work on a session's goal.
 type Request struct {
 	// Text is the user's request. Without it, the run carries on where the
-	// last one stopped, and a completed goal just returns its result.
+	// last one stopped, and a completed goal just returns its result, unless
+	// Require, Scope or Answer asks for more than it has proved.
 	Text   string
 	Images []provider.Image
 	// ID makes the request safe to send again: a session that has already

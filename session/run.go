@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
-	"slices"
 
 	"github.com/jinn/jinn/provider"
 	"github.com/jinn/jinn/tools"
@@ -32,8 +31,8 @@ func newRun(j *journal, req Request) *run {
 func (j *journal) settled(ctx context.Context, req Request) (Result, error) {
 	past, repeated := j.state.Requests[req.ID]
 	idle, err := j.idle(ctx)
-	// New checks on a completed goal have not been met yet.
-	unchecked := slices.ContainsFunc(req.Require, func(c Check) bool { return !slices.Contains(j.state.Task.Checks, c.Requirement) })
+	// New terms on a completed goal have not been met yet.
+	unchecked := j.state.Task.tightenedBy(req.event())
 	switch idle = idle && (repeated || req.Text == "" && (!unchecked || j.state.Goal.Revision == 0)); {
 	case err != nil:
 		return Result{}, err
@@ -106,6 +105,7 @@ func (r *run) stop(ctx context.Context, err error) error {
 		// The log ends early, and the next run recovers from there.
 		e = failure
 		r.state.Stop = stopFor(e)
+		r.announce(r.state.Stop)
 	}
 	return e.Err
 }
@@ -150,7 +150,7 @@ func (r *run) begin(ctx context.Context) error {
 	if e.Text == "" && done {
 		if len(r.state.FollowUps) > 0 {
 			e.Text, e.FollowUp = r.state.FollowUps[0], true
-		} else if len(union(slices.Clone(r.state.Task.Checks), e.Checks...)) == len(r.state.Task.Checks) {
+		} else if !r.state.Task.tightenedBy(e) {
 			return r.commit(ctx) // only a late cancel had come
 		}
 	}
@@ -164,9 +164,11 @@ func (r *run) loop(ctx context.Context) error {
 	for r.broken == nil && (r.state.Goal.Status == Active || len(r.state.FollowUps) > 0) {
 		if r.state.Goal.Status == Completed {
 			r.record(&Requested{Text: r.state.FollowUps[0], FollowUp: true})
-			r.view, r.briefed = view{}, false
+			if r.view, r.briefed = (view{}), false; r.link.position > 0 {
+				r.use(0)
+			}
 		}
-		if err := cmp.Or(ctx.Err(), r.readInbox(ctx, false)); err != nil {
+		if err := r.readInbox(ctx, false); err != nil {
 			return err
 		}
 		if err := r.advance(tools.Restrict(ctx, tools.Policy{ReadOnly: r.state.Task.ReadOnly})); err != nil && !r.rebound(err) {
@@ -182,8 +184,10 @@ func (r *run) loop(ctx context.Context) error {
 // advance chooses what to do from the state alone.
 func (r *run) advance(ctx context.Context) error {
 	switch s := r.state; {
-	case s.Task.Canceled:
+	case s.Task.Canceled: // first, since hosts resume what was only interrupted
 		return errorf(ErrCanceled, "the goal was cancelled through the inbox")
+	case ctx.Err() != nil:
+		return ctx.Err()
 	case len(s.Batch) > 0:
 		return r.runCalls(ctx)
 	case s.Task.Weakenings >= maxWeakenings:

@@ -73,3 +73,14 @@ func Test500SkillsAddUnder4KB(t *testing.T) {
 		}
 	}
 }
+
+func TestASkillCannotReachASecret(t *testing.T) {
+	h := newHost(t)
+	h.put(".agents/skills/deploy/SKILL.md", "---\ndescription: Deploy the site.\n---\nRead the settings.")
+	h.put(".agents/skills/deploy/.env", "TOKEN=heron")
+	model := script(call("skill", `{"name":"deploy","file":".env"}`), say("Done."))
+	h.complete(model, text("Go."))
+	if got := transcript(model); strings.Contains(got, "heron") || !strings.Contains(got, string(tools.ErrSensitivePath)) {
+		t.Errorf("the model was told %q", got)
+	}
+}

@@ -181,7 +181,7 @@ func (e *ToolFinished) apply(s *state, _ time.Time) {
 	}
 	s.Approval, s.Decision = nil, nil
 	s.noteSeen(e)
-	s.Task.Ledger.noteResult(e, started.Call)
+	s.Task.Ledger.noteResult(e)
 	slot := s.slot(e.For)
 	if slot == nil {
 		return

@@ -73,7 +73,7 @@ func (s *supervisor) End(ctx context.Context, call *tools.Call, result *tools.Re
 	changed := s.watched(call) && s.noteChanges(ctx, result)
 	e := &ToolFinished{For: s.owner, Tool: call.Tool, ID: call.ID, Nested: call.Parent != ""}
 	if !interrupted {
-		e.Command = verification(s.tools.Workspace(), result, changed)
+		e.Command = s.verifyCall(ctx, call, result, changed)
 	}
 	if e.Result = *result; interrupted { // for the model, that is like a crash
 		if outcome, err := s.outcome(ctx, s.owner, *call); err == nil {

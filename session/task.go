@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"time"
@@ -18,6 +19,8 @@ type task struct {
 	Steering []string `json:"steering,omitempty"`
 	Previous string   `json:"previous,omitempty"`
 	Canceled bool     `json:"canceled,omitempty"`
+	// Queued are the messages that came with no goal to steer. They belong to the next.
+	Queued []string `json:"queued,omitempty"`
 
 	// These are the host's terms. Hosted is set if they include the scope.
 	Checks         []Requirement   `json:"checks,omitempty"`
@@ -77,17 +80,30 @@ func (e *Requested) apply(s *state, at time.Time) {
 	}
 	switch n := len(s.Messages); {
 	case e.Text != "":
-		if t.Hosted = len(e.Checks) > 0 || e.Scope != nil || t.ReadOnly; !t.Hosted {
+		if t.Hosted = e.hosted() || t.ReadOnly; !t.Hosted {
 			t.Undeclared = append(t.Undeclared, e.Text)
 		}
 		s.say(e.Text+t.terms(), e.Images...)
-	case s.Goal.Status == Completed: // its answer is judged again, by new checks
+	case s.Goal.Status == Completed: // its answer is judged again, by new terms
 		s.Proposal = &proposal{Claimed: Claimed{Answer: s.Stop.Text}}
 	case s.Proposal == nil && len(s.Batch) == 0 && n > 0 && (s.Messages[n-1].Role == provider.RoleAssistant || len(t.Checks) > checks):
 		s.say(carryOn(s.Stop) + t.terms())
 	}
 	s.Stop = nil
 	s.Goal.move(Active, reason, at)
+}
+
+// hosted reports whether the host has stated what the request must prove.
+func (e *Requested) hosted() bool { return len(e.Checks) > 0 || e.Scope != nil || e.ReadOnly }
+
+// tightenedBy reports whether e asks for proof that the task does not ask for yet.
+func (t *task) tightenedBy(e *Requested) bool {
+	return adds(t.Checks, e.Checks) || e.AnswerSchema != nil && !bytes.Equal(e.AnswerSchema, t.AnswerSchema) ||
+		e.Scope != nil && (adds(t.Stated.Needs, e.Scope.Needs) || adds(t.Stated.Paths, e.Scope.Paths))
+}
+
+func adds[T comparable](list, items []T) bool {
+	return slices.ContainsFunc(items, func(item T) bool { return !slices.Contains(list, item) })
 }
 
 // successor returns the next revision's task. What an unfinished one owes, and
@@ -101,6 +117,11 @@ func (t *task) successor(e *Requested, completed bool, at time.Time) task {
 		next.Earlier, next.Checks, next.Stated, next.Ledger = t.unfinished(), t.Checks, t.Stated, t.Ledger
 		next.Scope, next.Undeclared, next.Unscoped, next.EditTests = t.Scope, t.Undeclared, t.Unscoped, t.EditTests
 	}
+	if !e.Withdraw {
+		if next.Earlier = append(next.Earlier, t.Queued...); !e.hosted() {
+			next.Undeclared = append(next.Undeclared, t.Queued...)
+		}
+	}
 	if !e.Withdraw && (!completed || t.needs(NeedResearch)) {
 		next.Research = t.Research
 	}
@@ -108,7 +129,7 @@ func (t *task) successor(e *Requested, completed bool, at time.Time) task {
 		next.newResearch()
 	}
 	if e.FollowUp {
-		next.ReadOnly, next.AllowTestEdits = t.ReadOnly, t.AllowTestEdits
+		next.ReadOnly, next.AllowTestEdits, next.Canceled = t.ReadOnly, t.AllowTestEdits, t.Canceled
 	}
 	return next
 }

@@ -20,6 +20,9 @@ type Script struct {
 	Steps []Step
 	// Works is set if it also runs something that may change files.
 	Works bool
+	// Decisive are the commands that must have exited 0 if the script
+	// did, each with its words quoted.
+	Decisive []string
 }
 
 // A Step is one test or build in a script.
@@ -38,6 +41,9 @@ func Parse(command, root, dir string) Script {
 	w.script(command, true)
 	for i := range w.Steps {
 		w.Steps[i].Proven = w.Steps[i].Proven && !w.tricky
+	}
+	if w.tricky {
+		w.Decisive = nil
 	}
 	return w.Script
 }
@@ -219,7 +225,18 @@ func (w *walker) call(call *syntax.CallExpr, proven bool) {
 		} else if !slices.Contains(harmless, name) || name == "tee" && len(w.Steps) == 0 {
 			w.work()
 		}
+		if proven {
+			w.Decisive = append(w.Decisive, quote(words))
+		}
 	}
+}
+
+func quote(words []string) string {
+	var b strings.Builder
+	for _, word := range words {
+		b.WriteString("'" + strings.ReplaceAll(word, "'", `'\''`) + "' ")
+	}
+	return b.String()
 }
 
 func (w *walker) set(args []string) {
