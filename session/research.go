@@ -16,8 +16,11 @@ import (
 	"github.com/jinn/jinn/tools"
 )
 
-// maxSourceText is how much of a page is read for quotes.
-const maxSourceText = 24 << 10
+const (
+	// maxSourceText is how much of a page is read for quotes.
+	maxSourceText = 24 << 10
+	defaultReport = "research-report.md"
+)
 
 type researchArgs struct {
 	Question string `json:"question"`
@@ -99,7 +102,7 @@ func (r *run) research(ctx context.Context, call provider.Call) error {
 	case w != nil && w.Saved:
 		r.answer(call, fmt.Sprintf("The research is done, and is not repeated. The report is in %s; change it with the file tools if need be. As written:\n\n%s", w.Path, clip(w.Report, 8<<10)), nil)
 	case w == nil || w.Question != r.scrubText(a.Question):
-		r.record(&Researched{Stage: "start", Question: a.Question, Depth: a.Depth, Path: cmp.Or(a.Path, "research-report.md")})
+		r.record(&Researched{Stage: "start", Question: a.Question, Depth: a.Depth, Path: cmp.Or(a.Path, defaultReport)})
 	case w.Stage() == research.Write && len(w.Quotes()) == 0:
 		r.answer(call, "", &tools.Error{Code: tools.ErrNotFound, Suggestion: "ask a different question, or say that nothing was found",
 			Message: fmt.Sprintf("%d queries and %d sources gave no verified quote", len(w.Queries), len(w.Sources))})
@@ -196,21 +199,24 @@ func (r *run) searchStep(ctx context.Context, query string, e *Researched) error
 	return err
 }
 
-// saveReport never replaces a file that the model has not seen.
+// saveReport replaces a file only if the model named it and has seen it, or if
+// it is this very report, written just before a crash.
 func (r *run) saveReport(ctx context.Context, call provider.Call, w *research.Work, e *Researched) (err error) {
 	if r.state.Task.ReadOnly {
 		return nil
 	}
-	e.Path = path.Clean(w.Path)
+	base := path.Clean(w.Path)
+	e.Path = base
 	for n := 2; n < 100; n++ {
-		_, seen := r.state.Seen[e.Path]
+		sum, seen := r.state.Seen[e.Path]
+		replace := sum == hash(w.Report) || seen && e.Path == base && base != defaultReport
 		_, err = r.tools.Call(tools.Supervise(ctx, &supervisor{run: r, owner: call.ID, nested: true}),
-			tools.Request{Tool: "write_file", Args: tools.WriteFileArgs{Path: e.Path, Content: w.Report, IfAbsent: !seen}})
+			tools.Request{Tool: "write_file", Args: tools.WriteFileArgs{Path: e.Path, Content: w.Report, IfAbsent: !replace}})
 		switch {
 		case errors.Is(err, tools.ErrAlreadyExists), errors.Is(err, tools.ErrStaleFile):
-			e.Path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path.Clean(w.Path), path.Ext(w.Path)), n, path.Ext(w.Path))
-		case err != nil && e.Path != "research-report.md" && ctx.Err() == nil && r.broken == nil: // the work is not lost to a bad path
-			e.Path = "research-report.md"
+			e.Path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(base, path.Ext(base)), n, path.Ext(base))
+		case err != nil && base != defaultReport && ctx.Err() == nil && r.broken == nil: // the work is not lost to a bad path
+			base, e.Path, n = defaultReport, defaultReport, 1
 		default:
 			return err
 		}

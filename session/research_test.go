@@ -279,3 +279,19 @@ func TestResearchInAReadOnlySessionWritesNothing(t *testing.T) {
 		t.Errorf("got %+v", out.Evidence)
 	}
 }
+
+func TestASecondResearchKeepsTheFirstReport(t *testing.T) {
+	h := newHost(t, webTools(newSite(t).URL))
+	for _, args := range []string{`{"question":"Herons?"}`, `{"question":"Storks?"}`, `{"question":"Cranes?","path":"../outside.md"}`} {
+		h.complete(stepper(func(req *provider.Request) (*provider.Response, error) {
+			resp, err := researcher("quick")(req)
+			if calls := resp.Message.Calls; len(calls) > 0 && calls[0].Name == "deep_research" {
+				calls[0].Args = args
+			}
+			return resp, err
+		}), session.Request{Text: "Research this.", Budget: session.Budget{Steps: 3}})
+	}
+	wantText(t, h.get("research-report.md"), "# Herons?")
+	wantText(t, h.get("research-report-2.md"), "# Storks?")
+	wantText(t, h.get("research-report-3.md"), "# Cranes?")
+}

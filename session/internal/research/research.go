@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // The stages, in order. Gaps leads through search, read and extract once more.
@@ -144,22 +145,31 @@ func (s *Source) Verified(quotes []string) (verified []string) {
 	return verified
 }
 
-// occurs refuses a match that cuts a word or a number: "is 12" is not in "is 125".
+// occurs refuses a match that cuts a word or a number: "is 12" is not in
+// "is 125", nor in "is 12.5".
 func occurs(text, quote string) bool {
-	joined := func(a, b byte) bool {
-		word := func(c byte) bool { return c < 0x80 && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))) }
-		return word(a) && word(b)
-	}
 	for from := 0; ; from++ {
 		i := strings.Index(text[from:], quote)
 		if i < 0 {
 			return false
 		}
-		from += i
-		if end := from + len(quote); (from == 0 || !joined(text[from-1], quote[0])) && (end == len(text) || !joined(text[end-1], text[end])) {
+		if from += i; !cuts(text, from) && !cuts(text, from+len(quote)) {
 			return true
 		}
 	}
+}
+
+// cuts reports whether a position is inside a word or a number. Scripts that
+// have no spaces may be cut anywhere.
+func cuts(text string, at int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:at])
+	after, _ := utf8.DecodeRuneInString(text[at:])
+	word := func(r rune) bool {
+		return unicode.In(r, unicode.Digit, unicode.Latin, unicode.Greek, unicode.Cyrillic)
+	}
+	digit := func(i int) bool { return 0 <= i && i < len(text) && '0' <= text[i] && text[i] <= '9' }
+	point := func(i int) bool { return digit(i-1) && digit(i+1) && (text[i] == '.' || text[i] == ',') }
+	return word(before) && word(after) || point(at-1) || point(at)
 }
 
 // A Quote is verified text of a source.
