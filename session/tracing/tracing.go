@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -135,7 +136,7 @@ func (r *run) startTool(e session.Event, parentID, tool, id string) trace.Span {
 	if !nested {
 		parent = r.agent
 	}
-	tool = tool[:min(len(tool), 64)] // a model can invent any name
+	tool = fmt.Sprintf("%.64s", tool) // a model can invent any name, and exporters refuse a cut character
 	return r.start(parent, e, "execute_tool", tool, trace.SpanKindInternal,
 		attribute.String("gen_ai.tool.name", tool), attribute.String("gen_ai.tool.call.id", id), attribute.String("gen_ai.tool.type", "function"))
 }

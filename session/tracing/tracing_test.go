@@ -1,11 +1,13 @@
 package tracing_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
@@ -15,6 +17,7 @@ import (
 	"github.com/jinn/jinn/provider"
 	"github.com/jinn/jinn/provider/providertest"
 	"github.com/jinn/jinn/session"
+	"github.com/jinn/jinn/session/filestore"
 	"github.com/jinn/jinn/session/tracing"
 )
 
@@ -83,5 +86,45 @@ func TestContentOnRequest(t *testing.T) {
 		if !strings.Contains(attributes, want) {
 			t.Errorf("no %s in\n%s", want, attributes)
 		}
+	}
+}
+
+// fullStore cannot write a run's last event.
+type fullStore struct{ session.Store }
+
+type fullLease struct{ session.Lease }
+
+func (s fullStore) Acquire(ctx context.Context, id string) (session.Lease, error) {
+	lease, err := s.Store.Acquire(ctx, id)
+	return fullLease{lease}, err
+}
+
+func (fullLease) Seal(context.Context, int64, ...session.Record) (bool, error) {
+	return false, errors.New("the disk is full")
+}
+
+func TestSpansEndAndCanBeExportedWhateverGoesWrong(t *testing.T) {
+	recorder, store := tracetest.NewSpanRecorder(), filestore.New(t.TempDir())
+	defer store.Close()
+	rt, err := jinn.New(jinn.WithWorkspace(t.TempDir()), jinn.WithStateDir(t.TempDir()), jinn.WithStore(fullStore{store}),
+		jinn.WithObserver(tracing.Observer(tracing.Config{Provider: sdk.NewTracerProvider(sdk.WithSpanProcessor(recorder))})),
+		jinn.WithProvider(providertest.New(providertest.Call(strings.Repeat("語", 70), nil), providertest.Say("Done."))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := rt.NewSession(t.Context())
+	if err == nil {
+		_, err = s.Resume(t.Context(), session.Request{Text: "Go."})
+	}
+	if err := errors.Join(err, rt.Close()); !errors.Is(err, session.ErrStorage) {
+		t.Fatalf("got %v", err)
+	}
+	for _, span := range recorder.Started() {
+		if span.EndTime().IsZero() || !utf8.ValidString(span.Name()) {
+			t.Errorf("%q ended at %v", span.Name(), span.EndTime())
+		}
+	}
+	if got := recorder.Started()[0].Status().Description; got != string(session.ErrStorage) {
+		t.Errorf("the run's status is %q", got)
 	}
 }
