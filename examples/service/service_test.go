@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -167,5 +169,25 @@ func TestOneTenantCannotReachAnother(t *testing.T) {
 	}
 	if content, _ := os.ReadFile(filepath.Join(work, "secret")); string(content) != "heron 2" {
 		t.Errorf("the file became %q", content)
+	}
+}
+
+func TestARequestIsAcknowledgedOnlyIfItWasTaken(t *testing.T) {
+	a, _, stop := open(t, t.TempDir(), providertest.New(providertest.Call("run_shell", `{"command":"sleep 600"}`)))
+	s, err := a.NewSession(t.Context())
+	check(t, err)
+	var wg sync.WaitGroup
+	var taken atomic.Int32
+	for range 8 {
+		wg.Go(func() {
+			if launch(t.Context(), s, session.Request{Text: "Wait."}) == nil {
+				taken.Add(1)
+			}
+		})
+	}
+	wg.Wait()
+	stop()
+	if late := launch(t.Context(), s, session.Request{Text: "Too late."}); taken.Load() != 1 || late == nil {
+		t.Errorf("%d were acknowledged, and one after the shutdown gave %v", taken.Load(), late)
 	}
 }

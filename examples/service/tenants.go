@@ -105,6 +105,7 @@ func launch(ctx context.Context, s *session.Session, req session.Request) error 
 	if err != nil {
 		return err
 	}
+	req.ID = rand.Text() // another caller's request may be taken first
 	waiting, ended := context.WithCancelCause(ctx)
 	defer ended(nil)
 	go func() {
@@ -112,10 +113,11 @@ func launch(ctx context.Context, s *session.Session, req session.Request) error 
 		ended(err)
 	}()
 	for e, err := range s.Watch(waiting, before.Seq) {
-		if _, taken := e.Data.(*session.Requested); taken || err != nil {
+		if taken, ok := e.Data.(*session.Requested); ok && taken.RequestID == req.ID || err != nil {
 			return err
 		}
 	}
+	<-waiting.Done() // a shutdown ends the watch first
 	if refusal, ok := errors.AsType[*session.Error](context.Cause(waiting)); ok && slices.Contains(refusals, refusal.Reason) {
 		return refusal
 	}
