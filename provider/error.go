@@ -36,6 +36,7 @@ type Error struct {
 	Err error
 }
 
+// Error returns the category, the status and the message.
 func (e *Error) Error() string {
 	if e.Status != 0 {
 		return fmt.Sprintf("%s (HTTP %d): %s", e.Category, e.Status, e.Message)

@@ -15,7 +15,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -80,14 +79,12 @@ func newClient(cfg Config, p program) (*Client, error) {
 		return nil, err
 	}
 	if cfg.URL != "" {
-		var u *url.URL
-		if u, err = wire.ParseURL(cfg.URL); err != nil {
+		u, err := wire.ParseURL(cfg.URL)
+		if err != nil {
 			return nil, err
 		}
-		// Codex takes the URL on its command line, which other users can read.
-		cfg.URL = strings.TrimRight(u.String(), "/")
-		if u.User != nil || u.RawQuery != "" || u.Fragment != "" || !strings.HasSuffix(strings.TrimRight(u.Path, "/"), "/v1") {
-			return nil, wire.Errorf(provider.BadRequest, "the URL must end in /v1 and hold no credential; put a key in APIKey")
+		if cfg.URL = strings.TrimRight(u.String(), "/"); !strings.HasSuffix(strings.TrimRight(u.Path, "/"), "/v1") {
+			return nil, wire.Errorf(provider.BadRequest, "the URL must end in /v1")
 		}
 	}
 	if cfg.IdleTimeout < 0 {

@@ -37,9 +37,7 @@ func categorize(status int, message string) *provider.Error {
 }
 
 // count reads a number of tokens.
-func count(usage gjson.Result, name string) int {
-	return int(min(max(usage.Get(name).Int(), 0), 1<<29))
-}
+func count(usage gjson.Result, name string) int { return wire.Count(usage.Get(name)) }
 
 // event returns nothing for a line that is not whole JSON, such as a warning
 // or the last line of a killed program.
