@@ -31,7 +31,7 @@ func (s *Store) Acquire(ctx context.Context, id string) (session.Lease, error) {
 		WITH taken AS (
 			UPDATE jinn_sessions SET lease = $2, lease_ends = clock_timestamp() + $3
 			WHERE id = $1 AND (lease IS NULL OR lease = $2 OR lease_ends < clock_timestamp()) RETURNING id)
-		SELECT EXISTS (SELECT FROM taken) FROM jinn_sessions WHERE id = $1`, []any{l.token, s.LeaseTime}, &taken)
+		SELECT EXISTS (SELECT FROM taken) FROM jinn_sessions WHERE id = $1`, []any{l.token, s.leaseTime}, &taken)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (s *Store) Acquire(ctx context.Context, id string) (session.Lease, error) {
 
 func (l *lease) renew() {
 	defer close(l.renewed)
-	for tick := time.Tick(l.LeaseTime / 4); l.held.Err() == nil; {
+	for tick := time.Tick(l.leaseTime / 4); l.held.Err() == nil; {
 		select {
 		case <-tick:
 			_ = l.update(l.held, "") // a lost lease ends held; other failures get another try
@@ -65,7 +65,7 @@ func (l *lease) lost() error {
 // update renews the lease and makes more assignments, whose arguments start at $4.
 func (l *lease) update(ctx context.Context, assignments string, args ...any) error {
 	err := l.row(ctx, l.id, `UPDATE jinn_sessions SET lease_ends = clock_timestamp() + $3`+assignments+` WHERE id = $1 AND lease = $2 RETURNING true`,
-		append([]any{l.token, l.LeaseTime}, args...), new(bool))
+		append([]any{l.token, l.leaseTime}, args...), new(bool))
 	if errors.Is(err, session.ErrNotFound) {
 		return l.lost()
 	}
@@ -96,14 +96,14 @@ func (l *lease) Seal(ctx context.Context, seen int64, events ...session.Record) 
 				WHERE id = $1 AND lease = $2 AND last_event = coalesce($4, last_event) AND last_message <= $6 RETURNING id),
 			added AS (
 				INSERT INTO jinn_events SELECT id, $4::bigint + n, data FROM fenced, unnest($5::bytea[]) WITH ORDINALITY AS e (data, n))
-			SELECT EXISTS (SELECT FROM fenced)`, l.id, l.token, l.LeaseTime, previous, data, seen).Scan(&sealed)
+			SELECT EXISTS (SELECT FROM fenced)`, l.id, l.token, l.leaseTime, previous, data, seen).Scan(&sealed)
 		if err == nil && !sealed {
 			sealed, err = l.explain(ctx, previous, len(events), again)
 		}
 		return err
 	})
 	// An intent is leave to start an effect, and a stall may have outlasted that.
-	if err == nil && time.Since(start) > l.LeaseTime/2 {
+	if err == nil && time.Since(start) > l.leaseTime/2 {
 		err = l.update(ctx, "")
 	}
 	return sealed && err == nil, err
@@ -147,7 +147,7 @@ func (l *lease) Delete(ctx context.Context) error {
 func (l *lease) Release() error {
 	l.end()
 	<-l.renewed
-	ctx, cancel := context.WithTimeout(context.Background(), l.LeaseTime)
+	ctx, cancel := context.WithTimeout(context.Background(), l.leaseTime)
 	defer cancel()
 	return l.retry(ctx, func(bool) error {
 		_, err := l.pool.Exec(ctx, `UPDATE jinn_sessions SET lease = NULL WHERE id = $1 AND lease = $2`, l.id, l.token)

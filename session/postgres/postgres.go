@@ -42,23 +42,22 @@ type Config struct {
 
 // Store keeps sessions in the tables jinn_* of the pool's current schema.
 type Store struct {
-	Config
-	pool *pgxpool.Pool
+	pool                *pgxpool.Pool
+	leaseTime, patience time.Duration
 }
 
 // Open migrates the schema and returns a Store. The pool stays the caller's.
 func Open(ctx context.Context, pool *pgxpool.Pool, c Config) (*Store, error) {
-	c.LeaseTime, c.Patience = max(cmp.Or(c.LeaseTime, 30*time.Second), time.Second), cmp.Or(c.Patience, 45*time.Second)
 	if err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return migrate(ctx, tx) }); err != nil {
 		return nil, err
 	}
-	return &Store{c, pool}, nil
+	return &Store{pool: pool, leaseTime: max(cmp.Or(c.LeaseTime, 30*time.Second), time.Second), patience: cmp.Or(c.Patience, 45*time.Second)}, nil
 }
 
 // retry repeats fn while the database cannot be reached. again tells fn that an
 // earlier try may have taken effect.
 func (s *Store) retry(ctx context.Context, fn func(again bool) error) error {
-	deadline := time.Now().Add(s.Patience)
+	deadline := time.Now().Add(s.patience)
 	for wait := time.Duration(0); ; {
 		err := fn(wait > 0)
 		if !unreachable(err) || time.Now().After(deadline) {

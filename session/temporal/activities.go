@@ -10,18 +10,16 @@ import (
 
 	"github.com/jinn/jinn"
 	"github.com/jinn/jinn/session"
+	"github.com/jinn/jinn/tools"
 )
 
-// Activities are the steps of [Workflow].
-type Activities struct {
-	// Runtime returns the Runtime of a workspace, which stays the host's. All
-	// workers must use one Store, and see the workspace and the state folder
-	// at the same paths.
-	Runtime func(ctx context.Context, workspace string) (*jinn.Runtime, error)
+// activities are the steps of [Workflow].
+type activities struct {
+	runtime func(ctx context.Context, workspace string) (*jinn.Runtime, error)
 }
 
-func (a *Activities) open(ctx context.Context, task Task) (*session.Session, error) {
-	rt, err := a.Runtime(ctx, task.Workspace)
+func (a *activities) open(ctx context.Context, task Task) (*session.Session, error) {
+	rt, err := a.runtime(ctx, task.Workspace)
 	if err != nil {
 		return nil, sdk.NewNonRetryableApplicationError("no Runtime for the workspace", "workspace", err)
 	}
@@ -34,7 +32,7 @@ func (a *Activities) open(ctx context.Context, task Task) (*session.Session, err
 
 // passing reports whether a failure is the worker's or the store's, not the goal's.
 func passing(err error) bool {
-	return errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrStorage) || errors.Is(err, session.ErrInterrupted)
+	return errors.Is(err, session.ErrBusy) || errors.Is(err, session.ErrStorage) || errors.Is(err, session.ErrInterrupted) || errors.Is(err, tools.ErrClosed)
 }
 
 func final(err error) error {
@@ -44,9 +42,9 @@ func final(err error) error {
 	return err
 }
 
-// Resume runs the session until it stops. It fails, and so is retried, only if
+// resume runs the session until it stops. It fails, and so is retried, only if
 // the worker or the store got in the way.
-func (a *Activities) Resume(ctx context.Context, task Task) (session.Result, error) {
+func (a *activities) resume(ctx context.Context, task Task) (session.Result, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
@@ -80,8 +78,8 @@ func (a *Activities) Resume(ctx context.Context, task Task) (session.Result, err
 	return result, nil
 }
 
-// Queue adds a message to the session's inbox.
-func (a *Activities) Queue(ctx context.Context, task Task, m session.Message) error {
+// queue adds a message to the session's inbox.
+func (a *activities) queue(ctx context.Context, task Task, m session.Message) error {
 	s, err := a.open(ctx, task)
 	if err != nil {
 		return err
@@ -92,8 +90,8 @@ func (a *Activities) Queue(ctx context.Context, task Task, m session.Message) er
 	return final(s.Queue(ctx, m))
 }
 
-// Decide answers the session's pending call.
-func (a *Activities) Decide(ctx context.Context, task Task, d Decision) error {
+// decide answers the session's pending call.
+func (a *activities) decide(ctx context.Context, task Task, d Decision) error {
 	s, err := a.open(ctx, task)
 	if err != nil {
 		return err

@@ -6,12 +6,15 @@
 package temporal
 
 import (
+	"context"
 	"time"
 
+	"go.temporal.io/sdk/activity"
 	sdk "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/jinn/jinn"
 	"github.com/jinn/jinn/session"
 )
 
@@ -27,7 +30,7 @@ const (
 
 // A Task is the input of [Workflow]. It is kept in Temporal's history.
 type Task struct {
-	// Workspace is passed to Activities.Runtime.
+	// Workspace is passed to the function that [Register] was given.
 	Workspace string
 	// Session is created if it does not exist. It defaults to the workflow's id.
 	Session string
@@ -43,10 +46,24 @@ type Decision struct {
 	Allow bool
 }
 
+// The activities' names are in workflow histories, and share a worker with the host's own.
+const (
+	resumeActivity = "jinn.Resume"
+	queueActivity  = "jinn.Queue"
+	decideActivity = "jinn.Decide"
+)
+
 // Register adds the workflow and its activities to a worker.
-func Register(w worker.Registry, a *Activities) {
+//
+// runtime returns the Runtime of a workspace, which stays the host's; its error
+// fails the workflow. All workers must use one Store, and see the workspace and
+// the state folder at the same paths.
+func Register(w worker.Registry, runtime func(ctx context.Context, workspace string) (*jinn.Runtime, error)) {
+	a := &activities{runtime}
 	w.RegisterWorkflowWithOptions(Workflow, workflow.RegisterOptions{Name: WorkflowName})
-	w.RegisterActivity(a)
+	w.RegisterActivityWithOptions(a.resume, activity.RegisterOptions{Name: resumeActivity})
+	w.RegisterActivityWithOptions(a.queue, activity.RegisterOptions{Name: queueActivity})
+	w.RegisterActivityWithOptions(a.decide, activity.RegisterOptions{Name: decideActivity})
 }
 
 // WorkflowName is what to start the workflow by.
@@ -82,15 +99,14 @@ type flow struct {
 }
 
 func (f *flow) run(ctx workflow.Context) (session.Result, error) {
-	var a *Activities
 	retry := &sdk.RetryPolicy{MaximumInterval: 10 * time.Second}
 	brief := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute, RetryPolicy: retry})
 	long := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: 365 * 24 * time.Hour, HeartbeatTimeout: f.task.HeartbeatTimeout, WaitForCancellation: true, RetryPolicy: retry,
 	})
 	var failure error
-	pass := func(activity, input any) {
-		err := workflow.ExecuteActivity(brief, activity, f.task, input).Get(ctx, nil)
+	pass := func(name string, input any) {
+		err := workflow.ExecuteActivity(brief, name, f.task, input).Get(ctx, nil)
 		if f.news = f.news || err == nil; err != nil {
 			workflow.GetLogger(ctx).Warn("A signal was refused.", "error", err)
 		}
@@ -99,18 +115,18 @@ func (f *flow) run(ctx workflow.Context) (session.Result, error) {
 	events.AddReceive(workflow.GetSignalChannel(ctx, QueueSignal), func(c workflow.ReceiveChannel, _ bool) {
 		var m session.Message
 		c.Receive(ctx, &m)
-		pass(a.Queue, m)
+		pass(queueActivity, m)
 	})
 	events.AddReceive(workflow.GetSignalChannel(ctx, DecideSignal), func(c workflow.ReceiveChannel, _ bool) {
 		var d Decision
 		c.Receive(ctx, &d)
-		pass(a.Decide, d)
+		pass(decideActivity, d)
 	})
 	waiting := func() bool { return f.result.Reason == session.ErrApprovalRequired && !f.news }
 	for again := true; again; {
 		running := true
 		f.news, f.result = false, session.Result{}
-		events.AddFuture(workflow.ExecuteActivity(long, a.Resume, f.task), func(done workflow.Future) { running, failure = false, done.Get(ctx, &f.result) })
+		events.AddFuture(workflow.ExecuteActivity(long, resumeActivity, f.task), func(done workflow.Future) { running, failure = false, done.Get(ctx, &f.result) })
 		for running || events.HasPending() {
 			events.Select(ctx)
 		}

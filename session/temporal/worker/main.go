@@ -63,7 +63,7 @@ func run(ctx context.Context) error {
 	var mu sync.Mutex
 	runtimes := map[string]*jinn.Runtime{}
 	w := worker.New(c, *queue, worker.Options{WorkerStopTimeout: 10 * time.Second})
-	temporal.Register(w, &temporal.Activities{Runtime: func(_ context.Context, name string) (_ *jinn.Runtime, err error) {
+	temporal.Register(w, func(_ context.Context, name string) (_ *jinn.Runtime, err error) {
 		if !session.ValidID(name) { // so it is one folder's name
 			return nil, fmt.Errorf("invalid workspace %q", name)
 		}
@@ -76,7 +76,7 @@ func run(ctx context.Context) error {
 				jinn.WithApprover(func(context.Context, tools.Call) tools.Decision { return tools.Ask }))
 		}
 		return runtimes[name], err
-	}})
+	})
 	err = w.Run(worker.InterruptCh())
 	mu.Lock()
 	defer mu.Unlock()
