@@ -31,10 +31,7 @@ func (d *Dispatcher) findFiles() Tool {
 		}
 		limit := cmp.Or(a.Limit, 1000)
 		shown, more := page(entries, a.Offset, limit)
-		names, notes := []string{}, omissions(summary, len(entries))
-		for _, e := range shown {
-			names = append(names, e.Path)
-		}
+		notes := omissions(summary, len(entries))
 		if more {
 			notes = append(notes, fmt.Sprintf("[TRUNCATED: %d of %d files. Use a more specific pattern or increase limit.]", len(shown), len(entries)))
 		}
@@ -45,6 +42,6 @@ func (d *Dispatcher) findFiles() Tool {
 			TotalCount int      `json:"total_count"`
 			LimitUsed  int      `json:"limit_used"`
 			Backend    string   `json:"backend"`
-		}{names, meta.Truncated, meta.TotalCount, limit, "native"}, meta, notes)
+		}{pathsOf(shown), meta.Truncated, meta.TotalCount, limit, "native"}, meta, notes)
 	}, ReadOnly())
 }

@@ -39,13 +39,7 @@ func (d *Dispatcher) listDir() Tool {
 			summary.Excluded = 0 // they are listed, and nothing was to be entered
 		}
 		shown, more := page(entries, a.Offset, min(cmp.Or(a.MaxEntries, 500), 10_000))
-		names, notes := []string{}, omissions(summary, len(entries))
-		for _, e := range shown {
-			if e.Type.IsDir() {
-				e.Path += "/"
-			}
-			names = append(names, e.Path)
-		}
+		notes := omissions(summary, len(entries))
 		if more {
 			notes = append(notes, fmt.Sprintf("[TRUNCATED: %d of %d entries. Use 'max_entries' or 'pattern' to narrow.]", len(shown), len(entries)))
 		}
@@ -54,6 +48,6 @@ func (d *Dispatcher) listDir() Tool {
 			Entries    []string `json:"entries"`
 			Truncated  bool     `json:"truncated"`
 			TotalCount int      `json:"total_count"`
-		}{names, meta.Truncated, meta.TotalCount}, meta, notes)
+		}{pathsOf(shown), meta.Truncated, meta.TotalCount}, meta, notes)
 	}, ReadOnly())
 }

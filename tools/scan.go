@@ -69,6 +69,17 @@ func page[T any](items []T, offset, limit int) (shown []T, more bool) {
 	return items[:min(limit, len(items))], len(items) > limit
 }
 
+// pathsOf returns the entries' paths, with a slash after each folder's.
+func pathsOf(entries []walk.Entry) []string {
+	paths := make([]string, len(entries))
+	for i, e := range entries {
+		if paths[i] = e.Path; e.Type.IsDir() {
+			paths[i] += "/"
+		}
+	}
+	return paths
+}
+
 // listing completes the result of a tool that returns JSON and then notes.
 func listing(v any, meta Meta, notes []string) (Result, error) {
 	result, err := jsonResult(v, notes...)

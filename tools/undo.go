@@ -108,7 +108,7 @@ func (d *Dispatcher) findUndo(ctx context.Context, a UndoArgs) (*txn.Record, []i
 	}
 	records := d.files.History()
 	id, part, single := strings.Cut(a.ID, ".")
-	if a.ID != "" {
+	if id = cmp.Or(id, a.ID); id != "" {
 		records = func(yield func(*txn.Record, error) bool) { yield(d.files.Record(id)) }
 	}
 	for record, err := range records {
