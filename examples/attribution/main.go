@@ -1,5 +1,6 @@
 // Command attribution puts a few cases to a model raw and through the runtime,
 // and prints a line of JSON for each that says who is to blame for a failure.
+// It fails if the runtime loses a case that the raw model passes.
 package main
 
 import (
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/jinn/jinn"
 	"github.com/jinn/jinn/examples/internal/demo"
@@ -65,6 +67,12 @@ func run(chain demo.Chain) error {
 	findings, err := attribution.Compare(context.Background(), chain[0], rt.NewSession, cases...)
 	for _, f := range findings {
 		err = errors.Join(err, json.NewEncoder(os.Stdout).Encode(f))
+		if f.Effect == "loss" {
+			err = errors.Join(err, fmt.Errorf("the runtime lost the case %s", f.Case))
+		}
+	}
+	if err == nil && !slices.ContainsFunc(findings, func(f attribution.Finding) bool { return f.Raw.Passed }) {
+		return errors.New("the raw model passed no case, so no loss could show; use a better model")
 	}
 	return err
 }
