@@ -59,6 +59,8 @@ func (r *run) judge(ctx context.Context) error {
 	switch {
 	case claim.Broken != "":
 		return r.nudge(ErrToolContract, claim.Broken, "Nothing was run. Send the whole call again.")
+	case impersonates(claim.Answer):
+		return r.nudge(ErrToolContract, "the reply poses as a tool's result or a message from the runtime", "To get a result, call the tool. Otherwise answer in your own words.")
 	case t.AnswerSchema != nil:
 		var err error
 		if stop.Answer, err = structured(claim.Answer, t.AnswerSchema); err != nil {
@@ -75,12 +77,35 @@ func (r *run) judge(ctx context.Context) error {
 	case empty && len(problems) > 0:
 		return errorf(ErrEmptyAnswer, "the model gave no answer, and the task is not done. %s", strings.Join(problems, "\n"))
 	case len(problems) > 0:
-		return r.nudge(ErrMissingEvidence, "the task is not done. "+strings.Join(problems, "\n"), "Do what is missing with the tools, then answer again.")
+		return r.nudge(ErrMissingEvidence, "the task is not done. "+strings.Join(problems, "\n"), t.remedy())
 	case empty:
 		stop.Text = strings.Join(append([]string{"The model gave no answer, but the runtime has verified the work."}, t.Ledger.summary()...), "\n")
 	}
 	stop.Verified = !t.Unscoped && !excused
 	return r.seal(ctx, stop)
+}
+
+// remedy tells the model what to do about missing evidence, and names the
+// tools that the host requires and that have yet to succeed.
+func (t *task) remedy() string {
+	var owed []string
+	for _, q := range t.Checks {
+		if q.Kind == toolSucceeded && !slices.Contains(t.Ledger.Tools, q.Target) {
+			owed = append(owed, q.Target)
+		}
+	}
+	advice := "Do what is missing with the tools, then answer again."
+	if len(owed) > 0 {
+		advice += " Call " + strings.Join(owed, " and ") + " now."
+	}
+	return advice
+}
+
+// impersonates reports whether the model went on to write the other side's
+// turn. An invented result must not reach the user as if a tool had given it.
+func impersonates(answer string) bool {
+	answer = strings.TrimSpace(answer)
+	return !garbled(answer) && (strings.HasPrefix(answer, "<tool_response") || strings.HasPrefix(answer, runtimeNote("")))
 }
 
 // provable reports whether evidence alone can show that the task is done. That
