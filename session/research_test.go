@@ -43,7 +43,7 @@ func newSite(t *testing.T) *site {
 		case query != "":
 			var results []string
 			for i := range 8 {
-				results = append(results, fmt.Sprintf(`{"title":"t","url":"%s/page/%s-%d"}`, s.URL, url.PathEscape(query), i))
+				results = append(results, fmt.Sprintf(`{"title":"t","url":"http://%s/page/%s-%d"}`, r.Host, url.PathEscape(query), i))
 			}
 			fmt.Fprintf(w, `{"results":[%s]}`, strings.Join(results, ","))
 		case strings.HasSuffix(r.URL.Path, "q1-0"):

@@ -58,7 +58,9 @@ func (h *host) appendToLog(data string) {
 	lease, err := store.Acquire(h.t.Context(), "s")
 	h.check(err)
 	var last session.Record
-	for last = range store.Read(h.t.Context(), "s", 0) {
+	for record, err := range store.Read(h.t.Context(), "s", 0) {
+		h.check(err)
+		last = record
 	}
 	h.check(errors.Join(lease.Append(h.t.Context(), session.Record{Seq: last.Seq + 1, Data: []byte(data)}), lease.Release()))
 }
