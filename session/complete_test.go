@@ -244,10 +244,10 @@ func TestAReplyThatPosesAsAResultIsNoAnswer(t *testing.T) {
 	}
 }
 
-func TestASecondChanceNamesTheToolThatIsOwed(t *testing.T) {
+func TestTheModelIsToldToCallTheToolThatIsOwed(t *testing.T) {
 	h := newHost(t)
 	h.put("f", "x")
 	model := script(read("f"), say("Done."), call("list_dir", "{}"), say("Done."))
 	h.complete(model, requiring(session.ToolSucceeded("read_file"), session.ToolSucceeded("list_dir")))
-	wantText(t, transcript(model), "Call list_dir now.")
+	wantText(t, transcript(model), "finish: call the tool read_file.", "Call list_dir now.")
 }

@@ -30,7 +30,11 @@ func (t *task) terms() string {
 		terms = append(terms, "This task is read-only: nothing in the workspace can be changed.")
 	}
 	for _, check := range t.Checks {
-		terms = append(terms, "Required before you finish: "+check.String()+".")
+		term := check.String()
+		if check.Kind == toolSucceeded { // as a statement, it reads like news that the call was made
+			term = "call the tool " + check.Target
+		}
+		terms = append(terms, "Required before you finish: "+term+".")
 	}
 	for _, path := range t.Stated.Paths {
 		terms = append(terms, "Required before you finish: "+FileExists(path).String()+".")
