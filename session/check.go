@@ -87,6 +87,19 @@ func (q Requirement) String() string {
 	return q.Target
 }
 
+// unmet words a failure so that a model cannot echo it as a pass.
+func (q Requirement) unmet() string {
+	switch q.Kind {
+	case commandPasses:
+		return fmt.Sprintf("The required command `%s` failed", q.Target)
+	case fileExists, fileEquals:
+		return fmt.Sprintf("The required file %s is missing or wrong", q.Target)
+	case toolSucceeded:
+		return fmt.Sprintf("A successful call of %s is required", q.Target)
+	}
+	return fmt.Sprintf("The check %q failed", q.Target)
+}
+
 // asHost makes a call of the runtime's own, which is not the model's work.
 func (r *run) asHost(ctx context.Context, tool string, args any) (tools.Result, error) {
 	return r.tools.Call(tools.Approved(tools.Supervise(ctx, nil)), tools.Request{Tool: tool, Args: args, Force: true})
@@ -121,7 +134,7 @@ func (r *run) test(ctx context.Context, e *CheckRan) error {
 		return errors.New("its bytes differ; mind spaces and the final newline")
 	case toolSucceeded:
 		if !slices.Contains(r.state.Task.Ledger.Tools, q.Target) {
-			return errors.New("none has")
+			return errors.New("there has been none")
 		}
 	default:
 		return r.custom(q)(ctx, r.state.Task.Ledger.evidence())
@@ -143,7 +156,7 @@ func (r *run) failedChecks(ctx context.Context) (failed []string, _ error) {
 			return nil, ctx.Err()
 		} else if err != nil {
 			e.Passed, e.Detail = false, err.Error()
-			failed = append(failed, fmt.Sprintf("Required, and not so: %s.\n%s", q, e.Detail))
+			failed = append(failed, q.unmet()+":\n"+e.Detail)
 		}
 		if q.Kind == commandPasses && r.view.files != nil {
 			if _, err := r.survey(ctx, started, ByCheck); err != nil {

@@ -1,7 +1,7 @@
 # A live model calls a read-only routine, and the tree stays as it was
 
 need go jq
-go build -o "$scratch/host" .ci/gates.d/readonly.go
+go build -o "$scratch/host" ./examples/internal/readonly
 source .ci/gates.d/model.bash
 
 mkdir -p "$scratch/work/archive"

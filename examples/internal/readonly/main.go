@@ -1,6 +1,4 @@
-//go:build ignore
-
-// The host of the readonly gate: readonly URL REQUEST. It registers wc as a
+// Command readonly URL REQUEST is the readonly gate's host. It registers wc as a
 // read-only routine, runs one session in the current folder and prints its result.
 package main
 
