@@ -24,6 +24,13 @@ fail() {
 	exit 1
 }
 
+# go_test PACKAGE... is go test with $JINN_TEST_FLAGS, such as -race.
+go_test() {
+	local flags
+	read -ra flags <<<"${JINN_TEST_FLAGS-}"
+	go test "${flags[@]}" "$@"
+}
+
 # need PROGRAM... fails unless each is on the PATH.
 need() {
 	local program
