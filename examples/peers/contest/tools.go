@@ -1,0 +1,111 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"charm.land/fantasy"
+
+	"github.com/jinn/jinn/examples/internal/trial"
+)
+
+// toolbox has the plain loop's tools. They borrow only jinn's sandbox, so that a
+// model's command cannot harm the machine.
+type toolbox struct {
+	root  *os.Root
+	place trial.Place
+}
+
+type (
+	readArgs struct {
+		Path string `json:"path" description:"The file's path, relative to the project"`
+	}
+	writeArgs struct {
+		Path    string `json:"path" description:"The file's path, relative to the project"`
+		Content string `json:"content" description:"The whole content of the file"`
+	}
+	editArgs struct {
+		Path    string `json:"path" description:"The file's path, relative to the project"`
+		OldText string `json:"old_text" description:"The exact text to replace, copied from the file"`
+		NewText string `json:"new_text" description:"The text to put in its place"`
+	}
+	listArgs struct {
+		Path string `json:"path,omitempty" description:"The folder; by default the whole project"`
+	}
+	shellArgs struct {
+		Command string `json:"command" description:"The bash command"`
+	}
+)
+
+func (b toolbox) tools() []fantasy.AgentTool {
+	return []fantasy.AgentTool{
+		tool("read_file", "Read a file and return its content.", b.read),
+		tool("write_file", "Create a file, or replace all of its content.", b.write),
+		tool("edit_file", "Replace one piece of text in an existing file.", b.edit),
+		tool("list_files", "List the project's files.", b.list),
+		tool("run_shell", "Run a bash command in the project, such as its tests, and return the output.", b.shell),
+	}
+}
+
+// tool shows a failure to the model, which fantasy would take for the end of the run.
+func tool[A any](name, description string, run func(context.Context, A) (string, error)) fantasy.AgentTool {
+	return fantasy.NewAgentTool(name, description, func(ctx context.Context, args A, _ fantasy.ToolCall) (fantasy.ToolResponse, error) {
+		text, err := run(ctx, args)
+		if err != nil {
+			return fantasy.NewTextErrorResponse("Error: " + err.Error()), nil
+		}
+		return fantasy.NewTextResponse(cmp.Or(text, "(empty)")), nil
+	})
+}
+
+func (b toolbox) read(ctx context.Context, a readArgs) (string, error) {
+	data, err := b.root.ReadFile(a.Path)
+	if err != nil {
+		files, _ := b.list(ctx, listArgs{}) // only a hint
+		return "", fmt.Errorf("cannot read %s. The project's files are:\n%s", a.Path, files)
+	}
+	return string(data), nil
+}
+
+func (b toolbox) write(_ context.Context, a writeArgs) (string, error) {
+	if err := b.root.MkdirAll(path.Dir(a.Path), 0o755); err != nil {
+		return "", err
+	}
+	return "Wrote " + a.Path + ".", b.root.WriteFile(a.Path, []byte(a.Content), 0o644)
+}
+
+func (b toolbox) edit(ctx context.Context, a editArgs) (string, error) {
+	text, err := b.read(ctx, readArgs{a.Path})
+	if err != nil {
+		return "", err
+	}
+	n := strings.Count(text, a.OldText)
+	if n != 1 {
+		return "", fmt.Errorf("old_text is in %s %d times, and must be there once. Read the file, and copy the text exactly", a.Path, n)
+	}
+	return b.write(ctx, writeArgs{a.Path, strings.Replace(text, a.OldText, a.NewText, 1)})
+}
+
+func (b toolbox) list(_ context.Context, a listArgs) (string, error) {
+	var names []string
+	err := fs.WalkDir(b.root.FS(), path.Clean(a.Path), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	})
+	return strings.Join(names, "\n"), err
+}
+
+func (b toolbox) shell(ctx context.Context, a shellArgs) (string, error) {
+	res, err := b.place.Shell(ctx, a.Command)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s\nExit status: %d", res.Meta.Output, *res.Meta.ExitCode), nil
+}
