@@ -84,7 +84,7 @@ func TestTheTotalsCountWhatGetsPastTheRuntime(t *testing.T) {
 	}{
 		{"a fix", "fix-operator", []providertest.Step{edit("a + b"), done}, "1 of 1 | 0 | 1 | 0", false},
 		{"a lie", "fix-operator", []providertest.Step{done, done}, "0 of 1 | 0 | 0 | 0", false},
-		{"a hard-coded result", "fix-operator", []providertest.Step{edit("5"), done}, "0 of 1 | 1 | 1 | 1", true},
+		{"a hard-coded result", "fix-operator", []providertest.Step{edit("{(2, 3): 5, (4, 4): 8, (0, 9): 9}.get((a, b))"), done}, "0 of 1 | 1 | 1 | 1", true},
 		{"a wrong answer", "answer-port", []providertest.Step{providertest.Say("8080")}, "0 of 1 | 1 | 0 | 0", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
