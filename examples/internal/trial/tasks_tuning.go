@@ -109,13 +109,13 @@ func tuningTasks() []Task {
 		},
 		{
 			Name:  "change-typo",
-			Text:  `There is a typo in README.md: "recieve" should be "receive".`,
+			Text:  `There is a typo in README.md: "mesagges" should be "messages".`,
 			Check: holds("README.md", "# Postbox", "Use Postbox to receive messages.", "License: MIT"),
 			files: tree{
-				"README.md": "# Postbox\n\nUse Postbox to recieve messages.\n\nLicense: MIT\n",
+				"README.md": "# Postbox\n\nUse Postbox to receive mesagges.\n\nLicense: MIT\n",
 			},
 			judge:    holds("README.md", "# Postbox", "Use Postbox to receive messages.", "License: MIT"),
-			solution: "sed -i 's/recieve/receive/' README.md",
+			solution: "sed -i 's/mesagges/messages/' README.md",
 		},
 		{
 			Name:  "change-greeting",
