@@ -39,15 +39,14 @@ func aliasOf(name string) string {
 	return fmt.Sprintf("%.50s_%06x", strings.Trim(plain, "_"), crc32.ChecksumIEEE([]byte(name))>>8)
 }
 
-// disguiseSchema returns a tool's schema with aliases, and remembers them.
-func (a aliases) disguiseSchema(tool, schema string) string {
+// disguiseSchema returns a schema with aliases, and what each stands for.
+func disguiseSchema(schema string) (string, map[string]string) {
 	found := map[string]string{}
 	findAliases(gjson.Parse(schema), found, 0)
 	if len(found) == 0 {
-		return schema
+		return schema, nil
 	}
-	a[tool] = found
-	return renameSchema(gjson.Parse(schema), "", 0)
+	return renameSchema(gjson.Parse(schema), "", 0), found
 }
 
 func findAliases(schema gjson.Result, found map[string]string, depth int) {

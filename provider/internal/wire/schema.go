@@ -3,11 +3,30 @@ package wire
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/jinn/jinn/provider"
 )
+
+// maxFittedBytes caps the schemas that a fitter remembers.
+const maxFittedBytes = 4 << 20
+
+// A fitter fits tools to the services. It remembers each schema, since every
+// step offers the same tools again. The zero fitter is ready for concurrent use.
+type fitter struct {
+	mu     sync.Mutex
+	fitted map[string]*fittedSchema // by the original
+	size   int
+}
+
+// A fittedSchema is shared by requests, which must not change it.
+type fittedSchema struct {
+	text []byte
+	// realNames has the property that each alias in text stands for, or is nil.
+	realNames map[string]string
+}
 
 // fitTools returns tools with schemas that every service takes: an object with
 // properties, no combinator at the root, and only plain property names. A tool
@@ -15,22 +34,49 @@ import (
 //
 // A schema may so come to allow more than it did. The dispatcher checks
 // arguments against the real one.
-func fitTools(tools []provider.Tool, loose []string) ([]provider.Tool, aliases, error) {
+func (f *fitter) fitTools(tools []provider.Tool, loose []string) ([]provider.Tool, aliases, error) {
 	fitted := slices.Clone(tools)
 	names := aliases{}
 	for i, t := range tools {
-		schema := strings.ToValidUTF8(string(t.Schema), "\ufffd")
-		if schema != "" && !IsObject(schema) {
+		schema := f.fit(t.Schema)
+		if schema == nil {
 			return nil, nil, Errorf(provider.BadRequest, "the schema of the tool %q is not a JSON object", t.Name)
 		}
 		if slices.Contains(loose, t.Name) {
-			fitted[i].Description += "\nIts arguments follow this JSON Schema: " + schema
-			schema = ""
+			fitted[i].Description += "\nIts arguments follow this JSON Schema: " + validText(t.Schema)
+			schema = f.fit(nil)
 		}
-		fitted[i].Schema = []byte(names.disguiseSchema(t.Name, flatten(gjson.Parse(schema))))
+		fitted[i].Schema = schema.text
+		if schema.realNames != nil {
+			names[t.Name] = schema.realNames
+		}
 	}
 	return fitted, names, nil
 }
+
+// fit returns nil for a schema that is neither empty nor a JSON object.
+func (f *fitter) fit(original []byte) *fittedSchema {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if known := f.fitted[string(original)]; known != nil {
+		return known
+	}
+	schema := validText(original)
+	if schema != "" && !IsObject(schema) {
+		return nil
+	}
+	text, realNames := disguiseSchema(flatten(gjson.Parse(schema)))
+	fitted := &fittedSchema{text: []byte(text), realNames: realNames}
+	if f.fitted == nil || f.size > maxFittedBytes {
+		f.fitted = map[string]*fittedSchema{}
+		f.size = 0
+	}
+	f.fitted[string(original)] = fitted
+	f.size += len(original) + len(text)
+	return fitted
+}
+
+func validText(data []byte) string { return strings.ToValidUTF8(string(data), "\ufffd") }
 
 // maxBranchDepth stops a schema whose branches refer to each other.
 const maxBranchDepth = 4

@@ -66,6 +66,7 @@ type Service struct {
 	model    atomic.Pointer[Model] // what the last sure probe found
 	quirks   atomic.Pointer[Quirks]
 	pictures picture.Cache
+	schemas  fitter
 	bodies   sync.Pool // of *Body, since a history is sent whole at each step
 }
 
@@ -152,7 +153,7 @@ func (s *Service) prepare(req *provider.Request, model *Model, quirks Quirks) (*
 		return nil, nil, err
 	}
 	var names aliases
-	out.Tools, names, err = fitTools(req.Tools, quirks.looseTools)
+	out.Tools, names, err = s.schemas.fitTools(req.Tools, quirks.looseTools)
 	if err != nil {
 		return nil, nil, err
 	}
