@@ -94,7 +94,7 @@ func inHistory[T any](ctx context.Context, h *History, fn func(context.Context, 
 }
 
 // Mark returns the present position. It does not look at the workspace, and
-// writes nothing.
+// starts no history where there is none.
 func (h *History) Mark(ctx context.Context) (Mark, error) {
 	return inHistory(ctx, h, func(_ context.Context, s *history.Store) (Mark, error) {
 		position, err := s.Mark()
@@ -123,6 +123,18 @@ func (h *History) Changes(ctx context.Context, owner string, after, until Mark) 
 		nets, err := s.Changes(ctx, owner, int64(after), int64(until))
 		return fileChangesOf(nets), err
 	})
+}
+
+// Since is [History.Changes] up to now, for a caller that follows the history:
+// it also returns where to go on from. That is cheaper than a [History.Mark] for
+// each call, but no start for a [History.Checkout].
+func (h *History) Since(ctx context.Context, owner string, after Mark) (changes []FileChange, next Mark, err error) {
+	next, err = inHistory(ctx, h, func(ctx context.Context, s *history.Store) (Mark, error) {
+		nets, end, err := s.Since(ctx, owner, int64(after))
+		changes = fileChangesOf(nets)
+		return Mark(end), err
+	})
+	return changes, next, err
 }
 
 func fileChangesOf(nets []*history.Net) []FileChange {

@@ -33,12 +33,8 @@ func (c *changes) look(ctx context.Context) error {
 // for those that a file tool's result lists already.
 func (c *changes) record(ctx context.Context, by event.Author, listed []tools.Change) (tools.Mark, error) {
 	ledger := &c.state().Task.Ledger
-	mark, err := c.Tools.History().Mark(ctx)
-	if err != nil || mark <= ledger.Mark {
-		return 0, errHistory(err)
-	}
-	found, err := c.Tools.History().Changes(ctx, c.owner(), ledger.Mark, mark)
-	if err != nil {
+	found, mark, err := c.Tools.History().Since(ctx, c.owner(), ledger.Mark)
+	if err != nil || mark == ledger.Mark {
 		return 0, errHistory(err)
 	}
 	inResult := map[string]bool{}

@@ -48,6 +48,12 @@ func (p *prover) declare(ctx context.Context) error {
 	if d != nil {
 		d.Paths = slices.DeleteFunc(d.Paths, func(path string) bool { return strings.TrimSpace(path) == "" || strings.Contains(path, "*") })
 	}
+	if d != nil && d.Withdraws {
+		// The ledger may start afresh, so the history has to record its next look.
+		if _, err := p.Tools.History().Mark(ctx); err != nil {
+			return errHistory(err)
+		}
+	}
 	p.journal.Record(&event.ScopeDeclared{Declaration: d, Cost: cost})
 	return nil
 }

@@ -108,7 +108,8 @@ func (c *contents) refresh() error {
 	if c.places == nil || generation != c.generation || info.Size() < c.tableSize {
 		c.reset(generation, binary.LittleEndian.Uint64(row[8:]), info.Size()/tableRow)
 	}
-	rows := bufio.NewReaderSize(io.NewSectionReader(f, c.tableSize, info.Size()), 32<<10)
+	unread := info.Size() - c.tableSize
+	rows := bufio.NewReaderSize(io.NewSectionReader(f, c.tableSize, unread), int(min(unread, 32<<10)))
 	for ; c.tableSize+tableRow <= info.Size(); c.tableSize += tableRow {
 		_, err := io.ReadFull(rows, row[:])
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/jinn/jinn/tools/internal/fileid"
 )
@@ -54,6 +55,8 @@ type index struct {
 	// debt is roughly how many bytes a new process would have to read to get
 	// from the saved index to this one.
 	debt int64
+	// lookRecorded is when this process last recorded a look. It is not saved.
+	lookRecorded time.Time
 	// top is how the last look found the workspace's own entries.
 	top *folderSweep
 }

@@ -3,7 +3,6 @@ package history
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -96,13 +95,12 @@ func (s segment) read(after, until int64, visit func(r *Record, position int64) 
 		return err
 	}
 	defer f.Close()
-	data := make([]byte, s.end-s.start)
-	_, err = io.ReadFull(f, data)
+	start, data, err := s.load(f, after)
 	if err != nil {
 		return err
 	}
-	for position := s.start; ; {
-		payload, ok := cutFrame(data[position-s.start:])
+	for position := start; ; {
+		payload, ok := cutFrame(data[position-start:])
 		position += frameHeader + int64(len(payload))
 		if !ok || until != 0 && position > until {
 			return nil
@@ -118,6 +116,22 @@ func (s segment) read(after, until int64, visit func(r *Record, position int64) 
 			return err
 		}
 	}
+}
+
+// load returns the bytes of the segment's file f from the position start on.
+// That is after if a record begins there, as one does at nearly every mark, and
+// else the segment's own start.
+func (s segment) load(f *os.File, after int64) (start int64, data []byte, _ error) {
+	start = max(s.start, after)
+	data = make([]byte, s.end-start)
+	_, err := f.ReadAt(data, start-s.start)
+	if err != nil || start == s.start {
+		return start, data, err
+	}
+	if _, whole := cutFrame(data); !whole {
+		return s.load(f, s.start)
+	}
+	return start, data, nil
 }
 
 // append makes a record durable and returns its position. known is the position

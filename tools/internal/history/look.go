@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jinn/jinn/tools/internal/fileid"
 	"github.com/jinn/jinn/tools/internal/walk"
@@ -47,20 +48,25 @@ func (s *Store) look(ctx context.Context) error {
 			changed = append(changed, f)
 		}
 	}
-	r := Record{Cause: Outside}
-	if len(changed) > 0 || len(w.gone) > 0 { // else there is no need to name all who are running
-		r = open.blame()
-	}
-	r.endsLook = true
-	err = s.record(r, s.index.changesOf(&r, changed, w.gone, ignorer))
-	if err != nil {
-		return err
+	found := len(changed) > 0 || len(w.gone) > 0
+	recording := found || s.mustRecordLook(open)
+	if recording {
+		r := Record{Cause: Outside}
+		if found { // else there is no need to name all who are running
+			r = open.blame()
+		}
+		r.endsLook = true
+		err = s.record(r, s.index.changesOf(&r, changed, w.gone, ignorer))
+		if err != nil {
+			return err
+		}
+		s.index.lookRecorded = time.Now()
 	}
 	for _, path := range open.over {
 		_ = os.Remove(path) // if it stays, later changes are only uncertain
 	}
 	err = s.remember(unchanged)
-	if err == nil {
+	if err == nil && recording {
 		s.tidy()
 	}
 	return err

@@ -202,6 +202,7 @@ func (s *Store) purge() error {
 	if err != nil {
 		return err
 	}
+	_ = os.Remove(s.sparePath()) // it names the last owner
 	s.index = newIndex()
 	s.index.position = next.start
 	err = s.expire(segments)

@@ -249,21 +249,6 @@ func (s *Store) append(r *Record) error {
 	return err
 }
 
-// Mark returns the present position.
-func (s *Store) Mark() (int64, error) {
-	_, end, err := s.log.bounds()
-	return end, s.stateError(err)
-}
-
-// Sync records what has changed since the last look, and returns the position.
-func (s *Store) Sync(ctx context.Context) (int64, error) {
-	err := s.write(ctx, func() error { return s.look(ctx) })
-	if err != nil {
-		return 0, err
-	}
-	return s.Mark()
-}
-
 // view runs fn on the index, brought up to date with the log. It does not look.
 func (s *Store) view(fn func(*index)) error {
 	s.mu.Lock()

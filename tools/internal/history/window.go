@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,11 @@ const hostPrefix = "host-"
 
 func (s *Store) windowsDir() string { return filepath.Join(s.dir, "running") }
 
+// sparePath is where the file of a closed window waits to be used again, since
+// some file systems take ten times longer to make a file than to rename one.
+// Whoever uses it holds the workspace still.
+func (s *Store) sparePath() string { return filepath.Join(s.dir, "spare") }
+
 // Open looks at the workspace, so that earlier changes are not taken for the
 // call's, and opens its window. If it fails, the call must not run.
 //
@@ -54,6 +60,7 @@ func (s *Store) Open(ctx context.Context, call Call) (*Window, error) {
 		if err != nil {
 			return err
 		}
+		_ = os.Rename(s.sparePath(), w.lock.Path()) // with no spare, open makes a file
 		return w.open()
 	})
 	if err != nil {
@@ -64,8 +71,13 @@ func (s *Store) Open(ctx context.Context, call Call) (*Window, error) {
 }
 
 func (w *Window) open() error {
-	description, _ := json.Marshal(w.call) // plain fields
-	err := os.WriteFile(w.lock.Path(), description, 0o600)
+	// The file is not truncated, which would make ext4 write it to disk at once.
+	// So the end of a longer description may follow this one.
+	f, err := os.OpenFile(w.lock.Path(), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(json.NewEncoder(f).Encode(w.call), f.Close())
 	if err != nil {
 		return err
 	}
@@ -81,6 +93,20 @@ func (w *Window) remove() {
 	_ = os.Remove(w.lock.Path())
 }
 
+// retire is remove for a caller that holds the workspace still. It keeps the
+// file as the spare, if there is none.
+func (w *Window) retire() {
+	w.Abandon()
+	_, err := os.Lstat(w.store.sparePath())
+	kept := false
+	if isMissing(err) {
+		kept = os.Rename(w.lock.Path(), w.store.sparePath()) == nil
+	}
+	if !kept {
+		w.remove()
+	}
+}
+
 // Close records what the call changed. If that fails, the next look finds the
 // changes, and takes them as uncertain.
 func (w *Window) Close(ctx context.Context) error {
@@ -94,7 +120,7 @@ func (w *Window) Close(ctx context.Context) error {
 	return w.store.write(ctx, func() error {
 		err := w.store.look(ctx)
 		if err == nil {
-			w.remove()
+			w.retire()
 		}
 		return err
 	})
@@ -119,33 +145,51 @@ func (w *Window) Abandon() {
 	_ = w.lock.Close()
 }
 
+// windowNames lists the folder of windows, in no order.
+func (s *Store) windowNames() ([]string, error) {
+	dir, err := os.Open(s.windowsDir())
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(0)
+}
+
 // watched reports whether any owner has a window open.
 func (s *Store) watched() bool {
-	entries, _ := os.ReadDir(s.windowsDir())
-	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !strings.HasPrefix(e.Name(), hostPrefix) })
+	names, _ := s.windowNames()
+	return slices.ContainsFunc(names, func(name string) bool {
+		return !strings.HasPrefix(name, hostPrefix) && !strings.HasPrefix(name, markPrefix)
+	})
 }
 
 // windows are the calls that may have run since the last look.
 type windows struct {
 	calls []Call
-	// over has the files of those that are not running any more.
+	// over has the files of those that are not running any more, and of marks.
 	over []string
 	// lost is set if one of those is an owner's command, whose end nobody saw.
 	lost bool
+	// marked is set if a mark has been taken since the last look.
+	marked bool
 }
 
 func (s *Store) openWindows() (windows, error) {
 	var ws windows
-	entries, err := os.ReadDir(s.windowsDir())
-	for _, entry := range entries {
-		if call, ok := s.held.Load(entry.Name()); ok {
+	names, err := s.windowNames()
+	ws.calls = make([]Call, 0, len(names))
+	for _, name := range names {
+		if call, ok := s.held.Load(name); ok {
 			ws.calls = append(ws.calls, call.(Call))
 			continue
 		}
-		path := filepath.Join(s.windowsDir(), entry.Name())
-		var call Call
-		description, _ := os.ReadFile(path)
-		_ = json.Unmarshal(description, &call) // a torn one counts as the host's
+		path := filepath.Join(s.windowsDir(), name)
+		if strings.HasPrefix(name, markPrefix) {
+			ws.marked = true
+			ws.over = append(ws.over, path)
+			continue
+		}
+		call := readWindow(path)
 		switch {
 		case isLocked(path):
 		case s.detached(call.ID):
@@ -157,6 +201,20 @@ func (s *Store) openWindows() (windows, error) {
 		ws.calls = append(ws.calls, call)
 	}
 	return ws, err
+}
+
+// readWindow returns the call that a window's file describes. A crash can leave
+// the file torn, or describing the call that had it before. It then counts as
+// the host's.
+func readWindow(path string) Call {
+	text, _ := os.ReadFile(path)
+	description, _, _ := bytes.Cut(text, []byte("\n"))
+	var call Call
+	err := json.Unmarshal(description, &call)
+	if err != nil || call.ID != strings.TrimPrefix(filepath.Base(path), hostPrefix) {
+		return Call{}
+	}
+	return call
 }
 
 func isLocked(path string) bool {

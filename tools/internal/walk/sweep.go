@@ -33,8 +33,10 @@ func Sweep(ctx context.Context, ws *workspace.Workspace, listings *Listings, s S
 	err = w.sweep(root, "", s)
 	root.release()
 	var wg sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 12) {
-		wg.Go(w.sweepTasks)
+	if len(w.tasks) > 0 {
+		for range min(runtime.GOMAXPROCS(0), 12) {
+			wg.Go(w.sweepTasks)
+		}
 	}
 	wg.Wait()
 	if err != nil {
