@@ -240,3 +240,28 @@ func TestTheModelIsToldToCallTheToolThatIsOwed(t *testing.T) {
 	h.complete(model, requiring(session.ToolSucceeded("read_file"), session.ToolSucceeded("list_dir")))
 	wantText(t, transcript(model), "finish: call the tool read_file.", "Call list_dir now.")
 }
+
+// unittestScript prints the summary of a pass, and ends as the file "status" says.
+const unittestScript = "printf 'Ran 1 test in 0.001s\\n\\nOK\\n'; exit $(cat status)\n"
+
+func TestAScriptThatFailsAfterItsTestsBehindAPipe(t *testing.T) {
+	for status, verified := range map[string]bool{"0": true, "3": false} {
+		h := newHost(t)
+		h.put("test.sh", unittestScript)
+		model := script(write("status", status), shell("sh test.sh | tail"), say("Done."), call("finish", `{"answer":"No.","still_failing":["sh test.sh"]}`))
+		out := h.complete(model, text("Go."))
+		if out.Verified != verified {
+			t.Errorf("with status %s: got %+v", status, out)
+		}
+	}
+}
+
+func TestAHiddenPassBearsOutNoChange(t *testing.T) {
+	for status, want := range map[string]session.Reason{"0": session.ReasonCompleted, "3": session.ErrNoChange} {
+		h := newHost(t)
+		h.put("test.sh", unittestScript)
+		h.put("status", status)
+		model := script(shell("sh test.sh | tail"), call("finish", `{"answer":"It works.","status":"no_change"}`))
+		h.run(want, model, changeAFile)
+	}
+}

@@ -130,7 +130,8 @@ func (h *hearing) unsettled() []Trial {
 	}
 	// With no word on the final files yet, the tests that the model chose give one.
 	tested := slices.ContainsFunc(l.Trials, func(t Trial) bool { return t.Check.Test && (t.holds() || t.fails()) })
-	if len(wanted) == 0 && !tested && h.changedAnything() {
+	needsWord := h.changedAnything() || h.Status == event.NoChange && !h.showsNoChange()
+	if len(wanted) == 0 && !tested && needsWord {
 		return tests
 	}
 	return wanted

@@ -168,6 +168,9 @@ func (t *trial) outputShowsPass(s *step, said tally) bool {
 	if s.Background || t.partial || t.wasStopped() || !s.view.showsEnd(t.report.lines) || t.othersSpeak() {
 		return false
 	}
+	if t.mayFailUnseen(s) {
+		return false
+	}
 	// Without a summary of the whole, a run that was cut short looks like a pass.
 	endsPlainly := s.check.Test && s.dialect != anyDialect && !s.dialect.perUnit()
 	if !endsPlainly && slices.ContainsFunc(s.Wrappers, func(w string) bool { return pattern.Among(w, "timeout gtimeout") }) {
@@ -180,11 +183,6 @@ func (t *trial) outputShowsPass(s *step, said tally) bool {
 		rivals := t.rivals(s)
 		sure := t.status == 0 && said.errors == 0 && t.allRan(rivals)
 		return sure && s.dialect.perUnit() && said.passes >= len(rivals) && said.unmatched == 0
-	}
-	// make reports a failing recipe. Other tasks and scripts can fail after
-	// their tests without a word, so their summary must be the last thing said.
-	if s.dialect == anyDialect && !pattern.Among(s.program, "make gmake") && t.report.goesOn {
-		return false
 	}
 	return said.passes > 0
 }

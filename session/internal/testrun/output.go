@@ -166,8 +166,8 @@ var (
 
 	// trailer matches what runners print after their summary.
 	trailer = pattern.Lazy(`^([#ℹ] |Tests:|Snapshots:|Time:|Ran all test| +(Tests|Start at|Duration) |  \d+ pending|Done in |Total Test time|.*\|.*\|)`)
-	// chained matches a package manager's echo of a script with several commands.
-	chained = pattern.Lazy(`^[>$] .*(&&|;)`)
+	// addendum matches the lines by which a summary of pytest's or Jest's can grow.
+	addendum = pattern.Lazy(`^(=+ short test summary|(SKIPPED|XFAIL|XPASS|PASSED) |Seed: |Force exiting Jest)`)
 
 	// missing captures the name of something that a command asked for in vain.
 	missing = pattern.Lazy(`^(?:\S*sh: (?:line \d+: |\d+: )?(?:cd: |exec: )?(\S+): (?:command not found|not found|No such file or directory)` +
@@ -190,9 +190,16 @@ type report struct {
 	marks   []mark
 	missing []string
 	named   []namedFailure
-	// goesOn is set if more than the tests may have run after the last pass.
+	// goesOn is set if something else was printed after the last pass.
 	goesOn bool
+	// echoed has the scripts that a package manager said it would run. It stops
+	// growing once it has more than maxEchoes.
+	echoed []string
+	// addenda counts the lines that match addendum.
+	addenda int
 }
+
+const maxEchoes = 16
 
 // maxLine is how much of a line is looked at.
 const maxLine = 600
@@ -205,7 +212,7 @@ type outputReader struct {
 	unittestRan string // the count in "Ran 3 tests", until its verdict
 	goVerbose   struct{ passed, skipped, noTests bool }
 	mavenTests  bool
-	chained     bool
+	afterBanner bool
 }
 
 func readOutput(output string) report {
@@ -223,7 +230,6 @@ func readOutput(output string) report {
 		r.read(strings.TrimRight(line, " \r\n"))
 	}
 	r.named = r.names.found
-	r.goesOn = r.goesOn || r.chained
 	return r.report
 }
 
@@ -247,7 +253,10 @@ func (r *outputReader) read(line string) {
 	if name := firstGroup(missing(), line); name != "" && len(r.missing) < maxFailures {
 		r.missing = append(r.missing, name)
 	}
-	r.chained = r.chained || chained().MatchString(line)
+	r.readEcho(line)
+	if addendum().MatchString(line) {
+		r.addenda++
+	}
 
 	m, ok := r.markOf(line)
 	if ok {
@@ -255,6 +264,17 @@ func (r *outputReader) read(line string) {
 	}
 	isPass := ok && m.meaning == pass
 	r.goesOn = !isPass && (r.goesOn || !trailer().MatchString(line))
+}
+
+// readEcho notes a package manager's echo of a script. Yarn and Bun put "$ " before
+// it. npm and pnpm put "> " before a banner with its name, and then before it.
+func (r *outputReader) readEcho(line string) {
+	quoted := strings.HasPrefix(line, "> ")
+	isScript := quoted && r.afterBanner || strings.HasPrefix(line, "$ ")
+	r.afterBanner = quoted && !isScript
+	if isScript && len(r.echoed) <= maxEchoes {
+		r.echoed = append(r.echoed, line[2:])
+	}
 }
 
 func (r *outputReader) markOf(line string) (mark, bool) {

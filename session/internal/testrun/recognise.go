@@ -136,7 +136,7 @@ func (r *recognised) readTask(program string, s syntax, args []string) bool {
 
 	// A package manager runs one task, and gives it the other words.
 	var targets []string
-	if pattern.Among(program, "npm yarn pnpm bun") {
+	if pattern.Among(program, packageManagers) {
 		targets = tasks[1:]
 		tasks = tasks[:1]
 	}
@@ -164,7 +164,7 @@ func isTestTask(program, task string) bool {
 	case pattern.Among(program, "mvn mvnw") && pattern.Among(task, "verify package install"):
 		return true
 	case task == "check":
-		return !pattern.Among(program, "npm yarn pnpm bun") // there it mostly checks types
+		return !pattern.Among(program, packageManagers) // there it mostly checks types
 	}
 	return testTask().MatchString(task) && !chore().MatchString(task)
 }

@@ -90,8 +90,8 @@ func TestRecordedRunsBehindAPipe(t *testing.T) {
 
 func TestNoCutMakesAFailurePass(t *testing.T) {
 	for _, r := range recordings(t) {
-		if r.status == 0 || r.command == "npm test" {
-			continue // that script's tests do pass, and it then fails in silence
+		if r.status == 0 {
+			continue
 		}
 		lines := slices.Collect(strings.Lines(r.output))
 		for n := 1; n <= len(lines); n++ {
@@ -116,6 +116,7 @@ func TestOutcomes(t *testing.T) {
 		goFail = "--- FAIL: TestA (0.00s)\nFAIL\nFAIL\tm/a\t0.01s\nFAIL\n"
 		pyOK   = "3 passed in 0.10s\n"
 		pyFail = "1 failed, 2 passed in 0.10s\n"
+		npm    = "\n> p@1.0.0 test\n"
 		jestOK = "Test Suites: 1 passed, 1 total\nTests:       1 passed, 1 total\nTime:        0.5 s\n"
 	)
 	for _, c := range []struct {
@@ -141,8 +142,8 @@ func TestOutcomes(t *testing.T) {
 		// Others' words prove nothing.
 		{"echo '3 passed in 0.10s'", 0, pyOK, ""},
 		{"pytest >/dev/null; echo '3 passed in 0.10s'", 0, pyOK, "masked"},
-		{"pytest | tail -1; echo '3 passed in 0.10s'", 0, "Killed\n" + pyOK, "masked"},
-		{"pytest | tail -1; cat old.log", 0, "Killed\n" + pyOK, "masked"},
+		{"pytest | tail -2; echo '3 passed in 0.10s'", 0, "Killed\n" + pyOK, "masked"},
+		{"pytest | tail -2; cat old.log", 0, "Killed\n" + pyOK, "masked"},
 		{"pytest >log; echo '3 passed in 0.10s' >log; cat log", 0, pyOK, "masked"},
 		{"pytest | tail old.log", 0, pyOK, "masked"},
 		{"pytest | sed s/failed/passed/", 0, pyOK, "masked"},
@@ -155,10 +156,10 @@ func TestOutcomes(t *testing.T) {
 		{"go build ./... 2>&1 | head", 0, "", "passed"},
 		{"go test ./a | tail; go test ./... | tail", 0, goOK + goOK, "passed passed"},
 		{"go test ./a || go test ./...", 0, goOK + goOK, "masked masked"},
-		{"pytest a | tail -1; pytest b | tail -1", 0, pyFail + pyOK, "failed passed"},
-		{"pytest a | tail -1; pytest b | tail -1", 0, "Killed\n" + pyOK, "masked masked"},
+		{"pytest a | tail -2; pytest b | tail -2", 0, pyFail + pyOK, "failed passed"},
+		{"pytest a | tail -2; pytest b | tail -2", 0, "Killed\n" + pyOK, "masked masked"},
 		{"git stash; go test; git stash pop; go test", 0, goFail + goOK, "failed passed"},
-		{"pytest | tail -1; go test | tail", 0, pyOK + goFail, "passed failed"},
+		{"pytest | tail -2; go test | tail", 0, pyOK + goFail, "passed failed"},
 		{"pytest && test -f x", 1, pyOK, "passed"},
 		{"patch <fix && pytest", 1, "1 out of 1 hunk FAILED\n", "masked"},
 
@@ -166,9 +167,28 @@ func TestOutcomes(t *testing.T) {
 		{"make test", 0, pyFail, "failed"},
 		{"make test", 0, "all good\n", "passed"},
 		{"make test | tail", 0, pyOK, "passed"},
-		{"npm test 2>&1 | tail", 0, jestOK, "passed"},
-		{"npm test 2>&1 | tail", 0, jestOK + "  1:1  error  Unexpected var\n", "masked"},
+		{"just test | tail", 0, pyOK, "passed"},
+		{"npm test 2>&1 | tail", 0, npm + "> jest --ci\n\n" + jestOK, "passed"},
+		{"npm test 2>&1 | tail -20", 0, npm + "> npm run test:unit\n\n> test:unit\n> NODE_ENV=test jest\n" + jestOK, "passed"},
+		{"yarn test 2>&1 | tail", 0, "yarn run v1.22.22\n$ jest\n" + jestOK + "Done in 1.2s.\n", "passed"},
+		{"npm test 2>&1 | tail", 0, npm + "> jest\n" + jestOK + "  1:1  error  Unexpected var\n", "masked"},
 		{"python test_a.py", 0, "", "no_tests"},
+
+		// The tests passed, and something after them may have failed in silence.
+		{"(jest && exit 3) | tail", 0, jestOK, "masked"},
+		{"{ pytest; test -f out; } 2>&1 | tail", 0, pyOK, "masked"},
+		{"bash -c 'pytest && git diff --quiet' | tail", 0, pyOK, "masked"},
+		{"(cd a && go vet && go test; echo done) | tail", 0, goOK + "done\n", "masked passed"},
+		{"npm test 2>&1 | tail -3", 0, jestOK, "masked"},
+		{"npm test --silent 2>&1 | tail", 0, jestOK, "masked"},
+		{"npm test 2>&1 | tail -5", 0, "> test:unit\n> jest\n" + jestOK, "masked"},
+		{"npm test | tail", 0, npm + "> jest & exit 3\n" + jestOK, "masked"},
+		{"npm test | tail", 0, npm + "> ./test.sh\n\n> test:unit\n> jest\n" + jestOK, "masked"},
+		{"npm test | tail", 0, npm + "> npm run -s test:unit\n" + jestOK, "masked"},
+		{"./test.sh | tail", 0, npm + "> jest\n" + jestOK, "masked"},
+		{"python run_tests.py; echo $?", 0, pyOK + "3\n", "masked"},
+		{"python run_tests.py | tail", 0, pyOK, "masked"},
+		{"pytest -ra | tail -3", 0, "=== short test summary info ===\nSKIPPED [1] test_a.py:3: later\n" + pyOK, "masked"},
 
 		// Only the command's own names can be gone.
 		{"pytest", 127, "bash: line 1: pytest: command not found\n", "no_tests"},
