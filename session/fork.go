@@ -7,6 +7,7 @@ import (
 
 	"github.com/jinn/jinn/session/event"
 	"github.com/jinn/jinn/session/internal/fail"
+	"github.com/jinn/jinn/session/internal/journal"
 	"github.com/jinn/jinn/session/internal/state"
 )
 
@@ -22,7 +23,8 @@ type ForkRequest struct {
 // then goes its own way. It works with any Store, and while the session runs.
 //
 // No file is copied or changed. The fork starts with an empty inbox and no usage,
-// and its diffs and rewinds cover only what it does itself.
+// and its diffs and rewinds cover only what it does itself. If the process is
+// killed meanwhile, the fork is whole or absent.
 func (s *Session) Fork(ctx context.Context, r ForkRequest) (*Session, error) {
 	err := s.ownsFiles(ctx)
 	if err != nil {
@@ -45,13 +47,28 @@ func (s *Session) Fork(ctx context.Context, r ForkRequest) (*Session, error) {
 		last = target.after
 	}
 
-	fork, err := s.m.Create(ctx, r.ID)
+	info, err := s.m.newInfo(ctx, r.ID)
 	if err != nil {
 		return nil, err
 	}
-	err = s.copyTo(ctx, fork, last)
+	marker, err := s.m.mark(ctx, info)
 	if err != nil {
-		return nil, errors.Join(err, fork.Delete(context.WithoutCancel(ctx)))
+		return nil, err
+	}
+	defer marker.Release()
+	fork := &Session{m: s.m, id: info.ID}
+	err = fail.Store(s.m.store.Create(ctx, info))
+	if err == nil {
+		err = s.copyTo(ctx, fork, last)
+	}
+	ctx, cancel := journal.Detach(ctx)
+	defer cancel()
+	if err == nil {
+		err = fail.Store(marker.Delete(ctx))
+	}
+	if err != nil {
+		_ = s.m.unmark(ctx, fork.id, marker) // else it is left as by a crash
+		return nil, err
 	}
 	return fork, nil
 }

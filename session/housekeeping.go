@@ -68,8 +68,12 @@ func (m *Manager) forget(ctx context.Context, id string) {
 
 // Prune deletes the sessions that have been idle for longer than age and owe
 // nothing: their goal is completed or was never set, and no message waits. It
-// returns their ids. Sub-agents' sessions go with their parents.
+// returns their ids. Sub-agents' sessions go with their parents. It also frees
+// the space of forks that a crash cut short.
 func (m *Manager) Prune(ctx context.Context, age time.Duration) (deleted []string, _ error) {
+	if err := m.clearForks(ctx); err != nil {
+		return nil, err
+	}
 	all, err := m.readable(ctx, Query{AnyParent: true})
 	if err != nil {
 		return nil, err

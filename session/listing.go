@@ -147,17 +147,61 @@ func (m *Manager) List(ctx context.Context) iter.Seq2[Info, error] {
 	}
 }
 
-// find runs a query on the workspace's sessions.
+// find runs a query on the workspace's sessions. It yields its errors last.
 func (m *Manager) find(ctx context.Context, q Query) iter.Seq2[Listing, error] {
 	q.Workspaces = m.tools.Names()
 	return func(yield func(Listing, error) bool) {
-		for listing, err := range m.store.Find(ctx, q) {
-			if err == nil {
-				listing.Workspace = m.tools.Workspace() // the store has its lasting name
+		listings, failures := m.collectWhole(ctx, q)
+		for _, listing := range listings {
+			listing.Workspace = m.tools.Workspace() // the store has its lasting name
+			if !yield(listing, nil) {
+				return
 			}
-			if !yield(listing, fail.Store(err)) {
+		}
+		for _, err := range failures {
+			if !yield(Listing{}, fail.Store(err)) {
 				return
 			}
 		}
 	}
+}
+
+// collectWhole is collect without the forks that are not whole.
+func (m *Manager) collectWhole(ctx context.Context, q Query) (whole []Listing, failures []error) {
+	for {
+		listings, unreadable := m.collect(ctx, q)
+		failures = append(failures, unreadable...)
+		hidden := 0
+		for _, listing := range listings {
+			unfinished, err := m.isUnfinished(ctx, listing.Info)
+			switch {
+			case err != nil && !errors.Is(err, ErrNotFound):
+				failures = append(failures, err)
+				hidden++
+			case err != nil || unfinished:
+				hidden++
+			default:
+				whole = append(whole, listing)
+			}
+		}
+		if hidden == 0 || len(listings) != q.Limit {
+			return whole, failures
+		}
+		// The hidden ones took up places on the page.
+		q.After = listings[len(listings)-1].Position()
+		q.Limit = hidden
+	}
+}
+
+// collect reads a list to its end, so that the Store can be used meanwhile even if
+// it has only one connection.
+func (m *Manager) collect(ctx context.Context, q Query) (listings []Listing, failures []error) {
+	for listing, err := range m.store.Find(ctx, q) {
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		listings = append(listings, listing)
+	}
+	return listings, failures
 }

@@ -198,19 +198,28 @@ func (m *Manager) Create(ctx context.Context, id string) (*Session, error) {
 
 // create is Create for a session that may have a parent.
 func (m *Manager) create(ctx context.Context, id, parent string) (*Session, error) {
+	info, err := m.newInfo(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	info.Parent = parent
+	if err := m.add(ctx, info.ID, info); err != nil {
+		return nil, err
+	}
+	return &Session{m: m, id: info.ID}, nil
+}
+
+// newInfo describes a session that is about to be created.
+func (m *Manager) newInfo(ctx context.Context, id string) (Info, error) {
 	if id == "" {
 		id = uuid.Must(uuid.NewV7()).String()
 	}
 	if !ValidID(id) {
-		return nil, fail.Errorf(ErrInvalidRequest, "invalid session id %.140q; use up to 128 letters, digits, dots, dashes and underscores", id)
+		return Info{}, fail.Errorf(ErrInvalidRequest, "invalid session id %.140q; use up to 128 letters, digits, dots, dashes and underscores", id)
 	}
 	m.tools.Settle(ctx)
-	now := time.Now().UTC()
-	info := Info{ID: id, Workspace: m.tools.Names()[0], Parent: parent, Created: now, Updated: now}
-	if err := m.store.Create(ctx, info); err != nil {
-		return nil, fail.Store(err)
-	}
-	return &Session{m: m, id: id}, nil
+	now := time.Now().UTC().Truncate(time.Microsecond) // as a Store keeps it
+	return Info{ID: id, Workspace: m.tools.Names()[0], Created: now, Updated: now}, nil
 }
 
 // Open returns an existing session. One of another workspace is not found,
@@ -234,6 +243,13 @@ func (m *Manager) stat(ctx context.Context, id string) (Info, error) {
 		return Info{}, fail.Store(err)
 	}
 	if err != nil || !slices.Contains(m.tools.Names(), info.Workspace) {
+		return Info{}, notFound()
+	}
+	unfinished, err := m.isUnfinished(ctx, info)
+	if err != nil {
+		return Info{}, fail.Store(err)
+	}
+	if unfinished {
 		return Info{}, notFound()
 	}
 	info.Workspace = m.tools.Workspace()
