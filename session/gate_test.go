@@ -104,6 +104,10 @@ func TestAnEditInsideAPlanWaitsWithItsDiff(t *testing.T) {
 		h.put("f", "old\n")
 		pending := h.run(session.ErrApprovalRequired, script(call("run_plan", appendThenWrite)), text("Go.")).Pending
 		wantText(t, pending.Diff, "-old\n+new\n")
+		logged := eventsOf[*session.ApprovalRequested](h, h.session())[0].For
+		if reported := h.report().Pending.For; logged == "" || pending.For != logged || reported != logged {
+			t.Errorf("the wait is for the call %q; the result says %q, and the report %q", logged, pending.For, reported)
+		}
 		h.put("f", meanwhile)
 		h.check(h.session().Approve(t.Context(), pending.ID))
 		model := script(say("Done."))

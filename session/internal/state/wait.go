@@ -22,37 +22,52 @@ type Wait struct {
 
 // Pending returns the first wait that has no answer, or nil.
 func (s *State) Pending() *Wait {
-	for _, slot := range s.Batch {
-		if slot.Wait != nil && !slot.Wait.Answered {
-			return slot.Wait
+	if slot := s.waiting(); slot != nil {
+		return slot.Wait
+	}
+	return nil
+}
+
+// waiting returns the slot of the pending wait, or nil.
+func (s *State) waiting() *Slot {
+	for i := range s.Batch {
+		if slot := &s.Batch[i]; slot.Wait != nil && !slot.Wait.Answered {
+			return slot
 		}
 	}
 	return nil
 }
 
+// pendingEvent returns the event of the pending wait, or nil. It leaves out the
+// Suspension, which only a run needs.
+func (s *State) pendingEvent() event.Payload {
+	slot := s.waiting()
+	if slot == nil {
+		return nil
+	}
+	return slot.Wait.event(event.Held{For: slot.Call.ID})
+}
+
 // Approval returns the pending wait if it is for an approval.
 func (s *State) Approval() *event.ApprovalRequested {
-	e, _ := s.Pending().event(event.Held{}).(*event.ApprovalRequested)
+	e, _ := s.pendingEvent().(*event.ApprovalRequested)
 	return e
 }
 
 // Question returns the pending wait if it is for the user's answer.
 func (s *State) Question() *event.QuestionAsked {
-	e, _ := s.Pending().event(event.Held{}).(*event.QuestionAsked)
+	e, _ := s.pendingEvent().(*event.QuestionAsked)
 	return e
 }
 
 // Job returns the pending wait if it is for a job.
 func (s *State) Job() *event.JobAwaited {
-	e, _ := s.Pending().event(event.Held{}).(*event.JobAwaited)
+	e, _ := s.pendingEvent().(*event.JobAwaited)
 	return e
 }
 
 //go:noinline
 func (w *Wait) event(held event.Held) event.Payload {
-	if w == nil {
-		return nil
-	}
 	on := w.Suspension.Wait
 	switch on.Kind {
 	case tools.WaitApproval:
