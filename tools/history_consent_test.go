@@ -86,6 +86,10 @@ func TestWhatAModelMayRemoveWithoutConsent(t *testing.T) {
 		if (err == nil) != free || (call.Risk == classify.Caution) != free {
 			t.Errorf("%s: rated %s, %v", command, call.Risk, err)
 		}
+		dry, err := b.Call(model, tools.Request{Tool: "run_shell", Args: tools.RunShellArgs{Command: command, DryRun: true}})
+		if err != nil || dry.Risk != call.Risk {
+			t.Errorf("%s: rated %s, but its dry run says %s, %v", command, call.Risk, dry.Risk, err)
+		}
 		// The host's own call keeps the classifier's rating.
 		call, _ = b.Inspect(me.ctx(), request)
 		if call.Risk != classify.Dangerous {

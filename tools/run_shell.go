@@ -82,8 +82,7 @@ func (d *Dispatcher) runCommand(ctx context.Context, a RunShellArgs) (Result, er
 	case strings.TrimSpace(a.Command) == "" || strings.ContainsRune(a.Command, 0):
 		return Result{}, invalidArgs("give a bash command", "the command is empty, or has a NUL")
 	case a.DryRun:
-		v := d.verdict(&a)
-		return Result{Text: fmt.Sprintf("dry run: %s — %s", v.Risk, v.Reason), Risk: v.Risk}, nil
+		return d.rateCommand(ctx, a)
 	case patchCommand.MatchString(a.Command):
 		return Result{}, invalidArgs("send the same text to the apply_patch tool", "apply_patch is a tool, not a command; nothing was changed")
 	}
@@ -123,6 +122,16 @@ func (d *Dispatcher) runCommand(ctx context.Context, a RunShellArgs) (Result, er
 		err = ctx.Err()
 	}
 	return d.shellResult(ctx, report), err
+}
+
+// rateCommand answers a dry run with the rating that this caller's real call would get.
+func (d *Dispatcher) rateCommand(ctx context.Context, a RunShellArgs) (Result, error) {
+	a.DryRun = false
+	p := &prepared{tool: d.builtins[RunShellTool]}
+	if err := d.bind(ctx, p, a); err != nil {
+		return Result{}, err
+	}
+	return Result{Text: fmt.Sprintf("dry run: %s — %s", p.call.Risk, p.call.Reason), Risk: p.call.Risk}, nil
 }
 
 func seconds(timeout float64) (time.Duration, error) {
