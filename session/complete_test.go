@@ -265,3 +265,32 @@ func TestAHiddenPassBearsOutNoChange(t *testing.T) {
 		h.run(want, model, changeAFile)
 	}
 }
+
+func TestReportsAreNoWorkBesideAnEdit(t *testing.T) {
+	const reports = "mkdir -p coverage/lcov-report htmlcov; for f in coverage/lcov.info coverage/lcov-report/sorter.js htmlcov/index.html coverage.xml; do echo x > $f; done\n"
+	for command, want := range map[string][]string{
+		"sed -i s/old/new/ a && sh test.sh":                     {"a"},
+		"sed -i s/old/new/ a && sh test.sh 2>&1 | tee test.txt": {"a"},
+		"sed -i s/old/new/ a && sh test.sh > test.txt":          {"a"},
+		"sed -i s/old/new/ coverage/*.py; sh test.sh":           {"coverage/report.py"},
+		"sh test.sh; cp a coverage.xml":                         {"coverage.xml"},
+		"sed -i s/absent/new/ a && sh test.sh":                  nil,
+	} {
+		h := newHost(t)
+		h.put("a", "old")
+		h.put("coverage/report.py", "old")
+		h.put("test.sh", reports)
+		reason := session.ReasonCompleted
+		if want == nil {
+			reason = session.ErrMissingEvidence
+		}
+		e := h.run(reason, script(shell(command), say("Done."), say("Done.")), changeAFile).Evidence
+		var files []string
+		for _, f := range e.Files {
+			files = append(files, f.Path)
+		}
+		if !slices.Equal(files, want) || e.Byproducts < 3 {
+			t.Errorf("%s: the work is %q, with %d byproducts", command, files, e.Byproducts)
+		}
+	}
+}

@@ -24,14 +24,18 @@ func (c *changes) look(ctx context.Context) error {
 	if _, err := c.Tools.History().Sync(ctx); err != nil {
 		return errHistory(err)
 	}
-	_, err := c.record(ctx, event.ByAgent, nil)
+	_, err := c.record(ctx, noPath, nil)
 	return err
 }
 
+func noPath(string) bool    { return false }
+func everyPath(string) bool { return true }
+
 // record logs what the history has noted since the ledger last read it, and
-// returns how far that is. The session's own changes are put down to by, except
-// for those that a file tool's result lists already.
-func (c *changes) record(ctx context.Context, by event.Author, listed []tools.Change) (tools.Mark, error) {
+// returns how far that is. The session's own changes are its work, except for the
+// byproducts of tests and builds. Those that a file tool's result lists already
+// are left out.
+func (c *changes) record(ctx context.Context, isByproduct func(path string) bool, listed []tools.Change) (tools.Mark, error) {
 	ledger := &c.state().Task.Ledger
 	found, mark, err := c.Tools.History().Since(ctx, c.owner(), ledger.Mark)
 	if err != nil || mark == ledger.Mark {
@@ -41,13 +45,24 @@ func (c *changes) record(ctx context.Context, by event.Author, listed []tools.Ch
 	for _, change := range listed {
 		inResult[change.Path] = true
 	}
-	authors := map[tools.Author]event.Author{tools.Owner: by, tools.Other: event.ByOutside, tools.Uncertain: event.ByUnknown}
-	for _, who := range []tools.Author{tools.Other, tools.Uncertain, tools.Owner} {
-		theirs := slices.DeleteFunc(slices.Clone(found), func(f tools.FileChange) bool {
-			return f.By != who || who == tools.Owner && inResult[f.Path]
-		})
-		if len(theirs) > 0 {
-			c.journal.Record(filesChanged(ledger, authors[who], theirs, mark))
+	byAuthor := map[event.Author][]tools.FileChange{}
+	for _, f := range found {
+		by := event.ByAgent
+		switch {
+		case f.By == tools.Other:
+			by = event.ByOutside
+		case f.By == tools.Uncertain:
+			by = event.ByUnknown
+		case inResult[f.Path]:
+			continue
+		case isByproduct(f.Path):
+			by = event.ByCheck
+		}
+		byAuthor[by] = append(byAuthor[by], f)
+	}
+	for _, by := range []event.Author{event.ByOutside, event.ByUnknown, event.ByAgent, event.ByCheck} {
+		if theirs := byAuthor[by]; len(theirs) > 0 {
+			c.journal.Record(filesChanged(ledger, by, theirs, mark))
 		}
 	}
 	return mark, nil

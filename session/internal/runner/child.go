@@ -84,7 +84,7 @@ func (f *family) enrol(ctx context.Context, c *child) error {
 	}
 	// The child reads the workspace's history from its own start, and its reports
 	// move this session's place in it. What came before must not be passed over.
-	if _, err := f.prover.changes.record(ctx, event.ByAgent, nil); err != nil {
+	if _, err := f.prover.changes.record(ctx, noPath, nil); err != nil {
 		return err
 	}
 	return f.journal.Commit(ctx, &event.Delegated{For: c.callID, Child: c.id, Agent: c.agent.Name, Text: c.Text, ReadOnly: c.ReadOnly})

@@ -171,8 +171,8 @@ func (p *prover) runCheck(ctx context.Context, command tools.RunShellArgs) (tool
 	}
 	// Nobody vouches for such a check, so what it changes besides testing is work,
 	// and makes earlier passes stale.
-	_, author := verify(p.Tools.Workspace(), new(result))
-	if _, err := p.changes.record(context.WithoutCancel(ctx), author, nil); err != nil {
+	_, isByproduct := verify(p.Tools.Workspace(), new(result))
+	if _, err := p.changes.record(context.WithoutCancel(ctx), isByproduct, nil); err != nil {
 		p.journal.Break(err)
 	}
 	return result, failure

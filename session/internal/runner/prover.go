@@ -99,7 +99,7 @@ func (p *prover) check(ctx context.Context, q event.Requirement) error {
 func (p *prover) commandPasses(ctx context.Context, e *event.CheckRan) (failure, err error) {
 	args := tools.RunShellArgs{Command: e.Check.Target, Timeout: checkSeconds}
 	res, failure := p.runCheck(ctx, args)
-	if _, err := p.changes.record(context.WithoutCancel(ctx), event.ByCheck, nil); err != nil {
+	if _, err := p.changes.record(context.WithoutCancel(ctx), everyPath, nil); err != nil {
 		return nil, err
 	}
 	e.Command, _ = verify(p.Tools.Workspace(), &res)
@@ -136,7 +136,7 @@ func (p *prover) test(ctx context.Context, t evidence.RunTest) error {
 		res, _ := p.runScript(ctx, t.Script, e.Whole)
 		e.Command, _ = verify(p.Tools.Workspace(), &res)
 		e.Detail = history.Clip(res.Error+res.Text, maxDetail)
-		_, err = p.changes.record(context.WithoutCancel(ctx), event.ByCheck, nil)
+		_, err = p.changes.record(context.WithoutCancel(ctx), everyPath, nil)
 	}
 	if err != nil {
 		return err

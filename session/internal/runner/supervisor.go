@@ -132,13 +132,13 @@ func (s *supervisor) End(ctx context.Context, call *tools.Call, result *tools.Re
 	ctx, cancel := journal.Detach(ctx)
 	defer cancel()
 
-	author := event.ByAgent
+	isByproduct := noPath
 	if !interrupted {
-		e.Command, author = verify(s.Tools.Workspace(), result)
+		e.Command, isByproduct = verify(s.Tools.Workspace(), result)
 	}
 	if !call.ReadOnly && !call.Composite {
 		var err error
-		e.Mark, err = s.changes.record(ctx, author, result.Meta.Changes)
+		e.Mark, err = s.changes.record(ctx, isByproduct, result.Meta.Changes)
 		if err != nil {
 			s.journal.Break(err) // the next run finds the call open, and looks again
 		}

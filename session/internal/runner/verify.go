@@ -9,14 +9,14 @@ import (
 )
 
 // verify judges the result of a command that ran in the workspace at root, and
-// says whose work its changes are. It returns nil for any other result.
+// says which of its changes are byproducts. It returns nil for any other result.
 //
 // A test counts for what its runner said. Where the exit status says otherwise,
 // verify corrects the result, so that the model is shown the same verdict.
-func verify(root string, result *tools.Result) (*event.Verification, event.Author) {
+func verify(root string, result *tools.Result) (_ *event.Verification, isByproduct func(path string) bool) {
 	meta := &result.Meta
 	if meta.ExitCode == nil || meta.Command == "" {
-		return nil, event.ByAgent
+		return nil, noPath
 	}
 	run := testrun.Judge(root, meta.Cwd, meta.Command, *meta.ExitCode, meta.Output)
 	v := &event.Verification{Steps: run.Steps, Published: run.Published}
@@ -32,10 +32,7 @@ func verify(root string, result *tools.Result) (*event.Verification, event.Autho
 			result.Reclassify(classify.Success, "but no test ran")
 		}
 	}
-	if len(run.Steps) > 0 && !run.Works {
-		return v, event.ByCheck
-	}
-	return v, event.ByAgent
+	return v, run.IsByproduct
 }
 
 // outcomeOf is the worst outcome of a command's steps.

@@ -62,6 +62,8 @@ type Run struct {
 	Works bool
 	// Published is set if a publishing command is known to have exited 0.
 	Published bool
+
+	reports reports
 }
 
 // Judge says what a command proves. It ran in dir, which is absolute or
@@ -81,6 +83,7 @@ func Judge(root, dir, command string, status int, output string) Run {
 		return run
 	}
 
+	run.reports = t.reports()
 	t.report = readOutput(output)
 	for _, s := range t.steps {
 		outcome := t.outcome(s)

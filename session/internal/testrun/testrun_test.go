@@ -282,6 +282,23 @@ func TestWorkBesideAStep(t *testing.T) {
 	}
 }
 
+func TestByproductsBesideWork(t *testing.T) {
+	const command = "sed -i s/a/b/ *.go; cd api; go test -coverprofile c.prof; pytest --cov-report=html:out --junitxml=j.xml; cp a coverage.json"
+	run := Judge(root, ".", command, 0, "")
+	for path, want := range map[string]bool{
+		"api/c.prof": true, "api/out/": true, "api/out/a.html": true, "api/j.xml": true, "coverage/": true, "web/coverage/sorter.js": true,
+		"api/.coverage.host.1": true, "obj/a.gcda": true,
+		"a.go": false, "c.prof": false, "api/outer.go": false, "api/coverage.json": false, "coverage/cover.go": false, "mycoverage.xml": false,
+	} {
+		if run.IsByproduct(path) != want {
+			t.Errorf("%s: want %t", path, want)
+		}
+	}
+	if Judge(root, ".", "./gen.sh", 0, "").IsByproduct("coverage.xml") {
+		t.Error("a command with no test has a byproduct")
+	}
+}
+
 func TestAStepInAFolder(t *testing.T) {
 	const output = "FAILED test_a.py::test_x - assert 0\n1 failed in 0.01s\n"
 	for _, dir := range []string{"it's", root + "/it's"} {
