@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -131,7 +132,11 @@ func (d *Dispatcher) gitStatus(ctx context.Context) (branch string, uncommitted 
 	ctx = Restrict(As(ctx, caller), Policy{ReadOnly: true})
 	result, _ := d.Call(ctx, Request{Tool: RunShellTool, Args: RunShellArgs{Command: command, Timeout: 5}})
 	lines := strings.Split(strings.TrimSpace(result.Meta.Output), "\n") // warnings come first
-	_, _ = fmt.Sscan(lines[len(lines)-1], &uncommitted, &branch)        // else they stay unknown
+	count, branch, _ := strings.Cut(lines[len(lines)-1], " ")
+	uncommitted, err := strconv.Atoi(count)
+	if err != nil {
+		return "", 0
+	}
 	return fmt.Sprintf("%.100s", branch), uncommitted
 }
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -58,13 +59,15 @@ func (t *tempFolder) create() (string, error) {
 
 // sweepTemp removes the temp folders of this user's hosts that have died.
 func sweepTemp(prefix string) {
-	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), prefix+"*"))
-	for _, path := range paths {
-		var pid int
-		_, err := fmt.Sscanf(strings.TrimPrefix(filepath.Base(path), prefix), "%d-", &pid)
-		if err != nil || isRunning(pid) {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		rest, isOurs := strings.CutPrefix(entry.Name(), prefix)
+		owner, _, _ := strings.Cut(rest, "-")
+		pid, err := strconv.Atoi(owner)
+		if !isOurs || err != nil || isRunning(pid) {
 			continue
 		}
+		path := filepath.Join(os.TempDir(), entry.Name())
 		if info, err := os.Lstat(path); err == nil && isOwnFolder(info) {
 			holder.RemoveAll(path)
 		}

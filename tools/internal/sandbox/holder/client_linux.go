@@ -2,8 +2,8 @@ package holder
 
 import (
 	"errors"
-	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -105,10 +105,11 @@ func identityMap(file string, own int, capability uint) []syscall.SysProcIDMap {
 	var ranges []syscall.SysProcIDMap
 	table, _ := os.ReadFile(file)
 	for line := range strings.Lines(string(table)) {
-		var first, outer, size int
-		if _, err := fmt.Sscan(line, &first, &outer, &size); err == nil {
-			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
-		}
+		// The columns are: the first id, what it is outside, and how many follow.
+		fields := strings.Fields(line)
+		first, _ := strconv.Atoi(fields[0])
+		size, _ := strconv.Atoi(fields[2])
+		ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
 	}
 	return ranges
 }
