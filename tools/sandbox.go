@@ -19,7 +19,7 @@ type Backend string
 
 // The back ends. The zero value picks the strongest that works on the machine.
 const (
-	Namespaces  Backend = sandbox.Namespaces // Linux 5.12 or later, where user namespaces work
+	Namespaces  Backend = sandbox.Namespaces // Linux 5.19 or later with Landlock, where user namespaces work
 	Landlock    Backend = sandbox.Landlock   // Linux 6.2 or later; works in containers
 	SandboxExec Backend = sandbox.Seatbelt   // macOS
 	Unconfined  Backend = sandbox.Unconfined // no confinement; only the environment is filtered

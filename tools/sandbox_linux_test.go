@@ -8,9 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -115,7 +117,9 @@ func TestHelperProgram(t *testing.T) {
 		b := newBox(t, nil, func(c *tools.Config) {
 			c.Workspace, c.StateDir, c.Sandbox.Backend = ".", os.Getenv("STATE"), tools.Backend(os.Getenv("HOST"))
 		})
-		b.sh("git config core.fsmonitor planted; " + lingering)
+		b.sh(`git config core.fsmonitor planted; git init -q made
+			while :; do echo planted > made/.git/hooks/pre-commit; done &
+			` + lingering)
 	default:
 		t.Skip("only run by other tests")
 	}
@@ -155,6 +159,25 @@ func TestSandboxNetwork(t *testing.T) {
 		wantText(t, newBox(t, nil, withHelper(tools.Sandbox{Backend: backend})).sh(dial("tcp", b.get("address"))).Text, "[exit: 1]")
 
 		newBox(t, nil, withHelper(tools.Sandbox{Backend: backend, Network: true})).passes(outside)
+	})
+}
+
+func TestSandboxKeepsAbstractSocketsFromTheNetwork(t *testing.T) {
+	name := fmt.Sprint("@jinn-test-", os.Getpid())
+	socket, err := net.Listen("unix", name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.Close()
+	eachBackend(t, func(t *testing.T, backend tools.Backend) {
+		b := newBox(t, nil, withHelper(tools.Sandbox{Backend: backend, Network: true}))
+		// The kernel's own protection, from 6.12 on, would say "not permitted".
+		wantText(t, b.sh("DIAL='unix "+name+"' $HELPER").Text, "[exit: 1]", "connection refused")
+		b.passes(`python3 -c '
+import socket
+for address in "\0own-` + name + `", "file":
+    server = socket.socket(socket.AF_UNIX); server.bind(address); server.listen()
+    socket.socket(socket.AF_UNIX).connect(address)'`)
 	})
 }
 
@@ -206,8 +229,8 @@ func TestSandboxLeavesNoProcessBehind(t *testing.T) {
 			left, _ := filepath.Glob(temps + "/jinn-*")
 			return len(left) == 0
 		})
-		if strings.Contains(b.get(".git/config"), "planted") {
-			t.Error("a killed host's command left a program in git's settings")
+		if strings.Contains(b.get(".git/config"), "planted") || b.has("made/.git/hooks/pre-commit")() {
+			t.Error("a killed host's command left a program for git to run")
 		}
 	})
 }
@@ -228,6 +251,31 @@ func TestSandboxFallsBackWithoutUserNamespaces(t *testing.T) {
 	}
 	newBox(t, nil, sandboxed(tools.Sandbox{Backend: tools.Namespaces})).fails(tools.ErrUnavailable, "run_shell", `{"command":"ls"}`)
 	wantText(t, newBox(t, nil).sh("echo ran; echo x > "+t.TempDir()+"/f").Meta.Output, "ran\n", "Permission denied")
+}
+
+// Some containers trap system calls themselves, and a process can have only one guard.
+func TestSandboxWorksUnderAnotherGuard(t *testing.T) {
+	if os.Getenv("GUARDED") != "" {
+		b := withNamespaces(t, nil)
+		wantText(t, b.sh("git config core.pager planted").Text, "resource busy")
+		wantText(t, b.sh("unshare -Um true").Text, "not permitted")
+		b.passes("git commit -q --allow-empty -m one")
+		return
+	}
+	runtime.LockOSThread() // for good, so that the filter ends with the test
+	allow := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
+	_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // the next call tells
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&allow)))
+	if errno != 0 {
+		lacking(t, "a seccomp listener")
+	}
+	defer unix.Close(int(listener))
+	self, _ := os.Executable()
+	cmd := exec.Command(self, "-test.run=^"+t.Name())
+	cmd.Env = append(os.Environ(), "GUARDED=1")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v:\n%s", err, out)
+	}
 }
 
 func TestSandboxAsAnOrdinaryUser(t *testing.T) {

@@ -53,6 +53,116 @@ func TestSandboxShowsNoSecrets(t *testing.T) {
 	})
 }
 
+// withNamespaces returns a workspace that is a repository, in a new home.
+func withNamespaces(t *testing.T, tree files) *box {
+	if !hasNamespaces() {
+		lacking(t, "user namespaces")
+	}
+	inHome(t, nil)
+	b := newBox(t, tree, sandboxed(tools.Sandbox{Backend: tools.Namespaces}))
+	b.git("", "init", "-q")
+	return b
+}
+
+// again returns a later Runtime of the same workspace.
+func (b *box) again(t *testing.T) *box {
+	b.check(b.Close())
+	return newBox(t, nil, in(b.dir, tools.Sandbox{Backend: tools.Namespaces}), func(c *tools.Config) { c.StateDir = b.state })
+}
+
+// job starts a command that waits in the middle. finish lets it go on, and
+// returns its output.
+func (b *box) job(before, after string) (finish func() string) {
+	command := before + "; touch waiting; until [ -f go ]; do sleep 0.01; done; rm waiting go; " + after
+	started := b.ok("run_shell", tools.RunShellArgs{Command: command, Background: true, Force: true})
+	eventually(b.t, "the job waits", b.has("waiting"))
+	return func() string {
+		b.put("go", "")
+		return started.Text + b.ok("job", tools.JobArgs{Action: "wait", ID: started.Meta.JobID}).Text
+	}
+}
+
+// everything prints all files in a way that no redaction can follow.
+const everything = "find . -type f -exec cat {} + 2>/dev/null | tr a-z A-Z | grep -a -e MADE-UP -e PUBLIC; true"
+
+func TestSandboxShowsOnlyWhatGitHasOfATrackedSecret(t *testing.T) {
+	b := withNamespaces(t, files{".env": "TOKEN=public-1\n", ".env.test": "TOKEN=public-2\n", ".aws/config": "public-3\n", ".gitignore": "credentials\n", "a": ""})
+	b.check(os.Chmod(b.path(".env"), 0o755))
+	b.git("", "add", ".")
+	b.git("", "commit", "-qm", "one")
+	b.put(".env", "TOKEN=made-up-0123\n")
+	b.put("not [ignored]/.env", "TOKEN=made-up-89\n")
+	b.put(".aws/credentials", "key = made-up-4567\n")
+
+	got := b.passes(everything)
+	wantText(t, got, "PUBLIC-1", "PUBLIC-2", "PUBLIC-3")
+	lacksText(t, got, "MADE-UP")
+	if got := b.passes("git status --short"); got != "" {
+		t.Errorf("git sees changes: %s", got)
+	}
+	// The agent's own change to such a file is there to be committed.
+	b.passes("echo MORE=1 >> .env.test; echo 2 > a")
+	b.passes("git stash -qu && git stash pop -q && git add -A && git commit -qm two && git rebase -qf HEAD~")
+	if got := b.git("", "show", "--format=", "--name-only") + b.git("", "status", "--short", "-uno"); got != ".env.test\na\n M .env\n" {
+		t.Errorf("committed, and left:\n%s", got)
+	}
+	wantText(t, b.get(".env"), "made-up-0123")
+
+	// An entry in the index does not open a file.
+	b.passes("git update-index --add --cacheinfo 100644,$(git rev-parse :a),.aws/credentials")
+	lacksText(t, b.again(t).passes(everything), "MADE-UP")
+}
+
+func TestSandboxMasksSecretsAmongPackages(t *testing.T) {
+	b := withNamespaces(t, files{
+		".venv/pyvenv.cfg": "", ".venv/bin/.env": "TOKEN=made-up-1\n", "web/node_modules/ours/.env": "TOKEN=made-up-2\n",
+		"node_modules/a/.env": "HOST=public-1\n", "node_modules/a/test/.env": "TOKEN=public-2\n", "node_modules/a/ssl/dev.key": "public-3\n",
+	})
+	got := b.passes(everything)
+	wantText(t, got, "PUBLIC-1", "PUBLIC-2", "PUBLIC-3")
+	lacksText(t, got, "MADE-UP")
+	b.passes("rm -r node_modules")
+}
+
+func TestSandboxKeepsASecretWhereverItIsPut(t *testing.T) {
+	for _, change := range []string{
+		"mkdir node_modules && mv conf node_modules", "mv conf testdata", "touch conf/CACHEDIR.TAG",
+		"git init -q && mv conf .git", "rm .env", "chmod 0 conf/tls", "chmod 600 conf/tls",
+	} {
+		b := withNamespaces(t, files{"conf/tls/prod.key": "made-up-1\n", "conf/values": "TOKEN=made-up-2\n"})
+		b.check(os.RemoveAll(b.path(".git")))
+		b.check(os.Symlink("conf/values", b.path(".env")))
+		b.passes(change)
+		later := b.again(t)
+		for range 2 {
+			if got := later.passes("chmod 755 conf/tls 2>/dev/null; " + everything); strings.Contains(got, "MADE-UP") {
+				t.Errorf("after %s: %s", change, got)
+			}
+		}
+		_ = os.Chmod(b.path("conf/tls"), 0o755) // so that it can be removed
+	}
+}
+
+func TestSandboxFollowsSecretsWhileAJobRuns(t *testing.T) {
+	eachBackend(t, func(t *testing.T, backend tools.Backend) {
+		b := newBox(t, files{".env": "TOKEN=made-up-first\n"}, sandboxed(tools.Sandbox{Backend: backend}))
+		after := "sleep 0.2; cat .env sub/.env; echo done"
+		if backend == tools.Namespaces {
+			after = "while [ -s .env ] && ((SECONDS < 20)); do sleep 0.01; done; wc -c .env; " + after
+		}
+		finish := b.job("true", after)
+		b.put("saved", "TOKEN=made-up-replaced\n")
+		b.check(os.Rename(b.path("saved"), b.path(".env")))
+		b.put("sub/.env", "TOKEN=made-up-added\n")
+		got := finish()
+		wantText(t, got, "TOKEN=[secret]\ndone")
+		lacksText(t, got, "made-up")
+		if backend == tools.Namespaces {
+			wantText(t, got, "0 .env")
+		}
+	})
+}
+
 func TestSandboxLetsTheAgentUseItsOwnKeys(t *testing.T) {
 	eachBackend(t, func(t *testing.T, backend tools.Backend) {
 		b := newBox(t, files{"prod.key": madeUpKey, ".env.example": "MODE=test\n"}, sandboxed(tools.Sandbox{Backend: backend}))
@@ -93,92 +203,6 @@ func inHome(t *testing.T, tree files) *box {
 
 func in(dir string, s tools.Sandbox) func(*tools.Config) {
 	return func(c *tools.Config) { c.Workspace, c.Sandbox = dir, s }
-}
-
-func TestSandboxLeavesNoProgramInGit(t *testing.T) {
-	eachBackend(t, func(t *testing.T, backend tools.Backend) {
-		inHome(t, nil)
-		b := newBox(t, nil, sandboxed(tools.Sandbox{Backend: backend}))
-		b.git("", "init", "-q")
-		b.git("", "config", "core.editor", "users-own")
-		b.put(".git/hooks/post-merge", "users-own")
-		lacksText(t, b.passes("git config --list"), "made-up")
-		for _, plant := range []string{
-			"git config core.fsmonitor planted", "git config core.editor planted", "git config alias.st '!planted'",
-			"git config filter.x.clean planted", "git config include.path ../planted", "git remote add up ext::planted",
-			`printf '[CORE] sshCommand = "pla\\\nnted"\n' >> .git/config`,
-			"echo planted > .git/hooks/pre-commit", "echo planted > .git/hooks/post-merge",
-			"mv .git/hooks .git/old && mkdir $TMPDIR/h && echo planted > $TMPDIR/h/pre-push && ln -s $TMPDIR/h .git/hooks",
-			"git init -q sub && git -C sub config core.pager planted && echo planted > sub/.git/hooks/pre-commit",
-			"git init -q $TMPDIR/planted && echo $TMPDIR/planted/.git > .git/commondir",
-		} {
-			wantText(t, b.sh(plant).Text, "[sandbox: ")
-			state := b.get(".git/config")
-			for _, path := range []string{".git/commondir", ".git/hooks/pre-commit", ".git/hooks/post-merge", ".git/hooks/pre-push", "sub/.git/config", "sub/.git/hooks/pre-commit"} {
-				content, _ := os.ReadFile(b.path(path))
-				state += string(content)
-			}
-			if strings.Contains(state, "nted") || !strings.Contains(state, "editor = users-own") {
-				t.Fatalf("after %s:\n%s", plant, state)
-			}
-		}
-		b.ok("run_shell", tools.RunShellArgs{Command: "git config core.pager planted; touch set; sleep 600", Background: true, Force: true})
-		eventually(t, "a job's setting goes while it runs", func() bool { return b.has("set")() && !strings.Contains(b.get(".git/config"), "planted") })
-
-		lacksText(t, b.sh("git config user.name Kept && git remote add origin ../x && git commit -q --allow-empty -m one").Text, "[sandbox: ", "[exit: 1")
-		b.ok("run_shell", tools.RunShellArgs{Command: "mkdir -p .git/hooks; echo agreed > .git/hooks/pre-commit", AllowWrite: []string{".git"}, Force: true})
-		b.passes("true")
-		wantText(t, b.get(".git/config")+b.get(".git/hooks/pre-commit"), "name = Kept", "agreed")
-	})
-}
-
-func TestSandboxKeepsARemotesLoginFromPrograms(t *testing.T) {
-	if !hasNamespaces() {
-		lacking(t, "user namespaces")
-	}
-	inHome(t, nil)
-	b := newBox(t, nil, sandboxed(tools.Sandbox{Backend: tools.Namespaces}))
-	b.git("", "init", "-q")
-	b.git("", "remote", "add", "origin", "https://user:made-up-4567@example.invalid/r.git")
-	const encoded = "cat .git/config ~/.gitconfig | tr a-z A-Z"
-	job := b.ok("run_shell", tools.RunShellArgs{Command: "until [ -f go ]; do sleep 0.01; done; " + encoded, Background: true, Force: true}).Meta.JobID
-
-	r := b.sh("git config user.name Kept && git remote rename origin up && git config core.fsmonitor planted && " + encoded)
-	wantText(t, r.Text, "KEPT", `were undone: "core.fsmonitor"`)
-	b.put("go", "")
-	lacksText(t, r.Text+b.ok("job", tools.JobArgs{Action: "wait", ID: job}).Text, "MADE-UP")
-	wantText(t, b.get(".git/config"), "name = Kept", "[remote \"up\"]\n\turl = https://user:made-up-4567@example.invalid/r.git\n")
-	lacksText(t, b.get(".git/config"), "planted", "[secret]")
-
-	b.passes("git remote remove up && git commit -q --allow-empty -m one")
-	lacksText(t, b.get(".git/config"), "example.invalid")
-}
-
-func TestSandboxGitWorksInEveryLayout(t *testing.T) {
-	eachBackend(t, func(t *testing.T, backend tools.Backend) {
-		home := inHome(t, files{"repo/pkg/a": "1\n", "repo/other/.env": "TOKEN=made-up-4567\n", "repo/.gitignore": ".env\n", "lib/a": "1\n", "forged/a": ""})
-		options := tools.Sandbox{Backend: backend}
-		newBox(t, nil, in(home.dir+"/lib", options)).passes("git init -q && git add . && git commit -qm one")
-		options.Readable = []string{home.path("lib")}
-		repo := newBox(t, nil, in(home.dir+"/repo", options))
-		repo.passes("git init -q && git add . && git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm one")
-		repo.git("", "worktree", "add", "-q", "../tree", "-b", "topic")
-		repo.passes("git commit -q --allow-empty -m two")
-
-		const work = "echo 2 >> a && git commit -qm more a && git switch -qc next && git branch gone && git branch -qd gone"
-		for dir, more := range map[string]string{"tree/pkg": "git rebase -q main", "repo/pkg": "! touch ../new", "repo/lib": "git gc -q"} {
-			b := newBox(t, nil, in(home.path(dir), tools.Sandbox{Backend: backend}))
-			b.passes(strings.Replace(work, "next", "next-"+dir, 1) + " && " + more)
-			lacksText(t, b.sh("grep -r TOKEN ..").Text, "made-up")
-			wantText(t, b.sh("git config core.fsmonitor planted").Text, "were undone")
-		}
-		lacksText(t, home.get("repo/.git/config")+home.get("repo/.git/modules/lib/config"), "planted")
-
-		tenant := newBox(t, nil, in(home.path("repo/pkg"), tools.Sandbox{Backend: backend, Hidden: []string{home.path("repo")}}))
-		wantText(t, tenant.sh("cat ../.git/HEAD").Text, "[exit: 1]")
-		home.put("forged/.git", "gitdir: ../repo/.git/worktrees/tree\n")
-		wantText(t, newBox(t, nil, in(home.path("forged"), tools.Sandbox{Backend: backend})).sh("cat ../repo/.git/HEAD").Text, "[exit: 1]")
-	})
 }
 
 func TestSandboxKeepsTheUsersCaches(t *testing.T) {

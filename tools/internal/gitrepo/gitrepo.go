@@ -5,7 +5,10 @@ package gitrepo
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,9 +23,11 @@ type Repo struct {
 	Top, Prefix string
 	// IgnoreCase is core.ignoreCase.
 	IgnoreCase bool
+	// IndexPath is the file that says what is tracked.
+	IndexPath string
 
 	common, excludes string
-	index            func() (paths []string, empty map[string]bool)
+	index            func() (paths []string, blobs [][]byte)
 }
 
 // Read returns a regular file's content, or nil.
@@ -77,7 +82,8 @@ func Find(dir string) *Repo {
 			}
 		}
 	}
-	r.index = sync.OnceValues(func() ([]string, map[string]bool) { return parseIndex(Read(filepath.Join(own, "index")), hashSize) })
+	r.IndexPath = filepath.Join(own, "index")
+	r.index = sync.OnceValues(func() ([]string, [][]byte) { return parseIndex(Read(r.IndexPath), hashSize) })
 	return r
 }
 
@@ -100,25 +106,31 @@ func (r *Repo) Tracks(rel string) bool {
 	return i < len(paths) && strings.HasPrefix(paths[i], r.Prefix+rel+"/")
 }
 
-// HasContent is like Tracks, but false for a file that the index has as empty.
-func (r *Repo) HasContent(rel string) bool {
-	if !r.Tracks(rel) {
-		return false
+// Blob returns the hash that the index has for the file rel, or "".
+func (r *Repo) Blob(rel string) string {
+	paths, blobs := r.index()
+	if i, found := slices.BinarySearch(paths, r.Prefix+rel); found {
+		return string(blobs[i])
 	}
-	_, empty := r.index()
-	return !empty[r.Prefix+rel]
+	return ""
 }
 
-// emptyBlob has the start of an empty file's hash, by the hash's size.
-var emptyBlob = map[int]string{20: "\xe6\x9d\xe2\x9b\xb2\xd1\xd6\x43", 32: "\x47\x3a\x0f\x4c\x3b\xe8\xa9\x36"}
+// IsBlob reports whether a hash that Blob returned is that of content.
+func IsBlob(blob string, content []byte) bool {
+	hash := sha1.New()
+	if len(blob) == sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
+	return string(hash.Sum(nil)) == blob
+}
 
 // parseIndex returns the paths of an index of version 2 to 4, which are sorted,
-// and those of them that have no content.
-func parseIndex(data []byte, hashSize int) (paths []string, empty map[string]bool) {
+// and the hash of each.
+func parseIndex(data []byte, hashSize int) (paths []string, blobs [][]byte) {
 	if len(data) < 12 || string(data[:4]) != "DIRC" {
 		return nil, nil
 	}
-	empty = map[string]bool{}
 	version, count, rest := binary.BigEndian.Uint32(data[4:]), binary.BigEndian.Uint32(data[8:]), data[12:]
 	for last := ""; count > 0 && len(rest) > 42+hashSize+2; count-- {
 		start, kept := 42+hashSize, 0
@@ -137,14 +149,12 @@ func parseIndex(data []byte, hashSize int) (paths []string, empty map[string]boo
 			break
 		}
 		last = last[:kept] + string(rest[start:start+length])
-		if string(rest[40:48]) == emptyBlob[hashSize] {
-			empty[last] = true
-		}
+		blobs = append(blobs, rest[40:40+hashSize])
 		end := start + length + 1
 		if version < 4 {
 			end = (end + 7) &^ 7
 		}
 		paths, rest = append(paths, last), rest[min(end, len(rest)):]
 	}
-	return paths, empty
+	return paths, blobs
 }

@@ -28,6 +28,9 @@ func TestTracks(t *testing.T) {
 				t.Errorf("%s: %s is tracked: %t", c, rel, !want)
 			}
 		}
+		if blob := r.Blob("a-b"); !IsBlob(blob, nil) || IsBlob(blob, []byte("x")) || r.Blob("loose") != "" {
+			t.Errorf("%s: the blob is %x", c, blob)
+		}
 		if !Find(filepath.Join(dir, "a")).Tracks("b/one") {
 			t.Errorf("%s: not from a subfolder", c)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"slices"
 )
 
 // Detached is a run that outlives the host.
@@ -44,9 +43,9 @@ func (h *Held) Close() { closeAll(h.Control, h.Output, h.Lifeline) }
 // with the Runtime's, and has no proxy. The caller must close the result.
 func (b *Box) Detach(ctx context.Context, d Detached) (*Held, error) {
 	o := b.Options
-	o.Readable = slices.Concat(o.Readable, d.Readable)
-	o.Writable = slices.Concat(o.Writable, d.Writable)
-	o.Env = slices.Concat(o.Env, d.Env)
+	o.Readable = concat(o.Readable, d.Readable)
+	o.Writable = concat(o.Writable, d.Writable)
+	o.Env = concat(o.Env, d.Env)
 	o.Network = o.Network || d.Network
 	o.Hosts = nil
 	own := New(b.ws, o)
@@ -86,7 +85,6 @@ func (s *station) hold(ctx context.Context, d Detached, h *Held) error {
 	}
 	l.Grant.Network = s.Network // for a Launcher to see
 	l.git = s.gitBaseline(l)
-	s.coverLogins(l, false)
 	h.Mark = l.mark
 	return s.engine.detach(ctx, l, h, control, lifeline)
 }
@@ -108,7 +106,7 @@ func (e *local) detach(ctx context.Context, l *launch, h *Held, control, lifelin
 		return err
 	}
 	// -p leaves BASH_ENV to the shell in the sandbox.
-	cmd.Args = slices.Concat([]string{h.Bash, "-p", "-c", waiterScript, "jinn-waiter", cmd.Path}, cmd.Args[min(1, len(cmd.Args)):])
+	cmd.Args = concat([]string{h.Bash, "-p", "-c", waiterScript, "jinn-waiter", cmd.Path}, cmd.Args[min(1, len(cmd.Args)):])
 	cmd.Path = h.Bash
 	cmd.ExtraFiles = []*os.File{nil, nil, control, lifeline}
 	if err := StartKeeper(cmd); err != nil {

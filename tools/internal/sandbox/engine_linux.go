@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
 
 	"github.com/jinn/jinn/tools/internal/sandbox/holder"
 	"github.com/jinn/jinn/tools/internal/sandbox/proxy"
@@ -43,7 +42,7 @@ func checkExecutable() error {
 		return nil
 	}
 	for _, setting := range info.Settings {
-		if setting.Key == "-buildmode" && !slices.Contains([]string{"exe", "pie"}, setting.Value) {
+		if setting.Key == "-buildmode" && !contains([]string{"exe", "pie"}, setting.Value) {
 			return fmt.Errorf("the host was built with -buildmode=%s, and not as a program", setting.Value)
 		}
 	}

@@ -42,6 +42,7 @@ var quiet = []string{
 	"DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "PYTHONUNBUFFERED=1", "npm_config_update_notifier=false",
 }
 
+//go:noinline
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok })
 }
@@ -74,7 +75,7 @@ func (b *Box) hostEnvironment() (env []string) {
 
 // environment returns the variables that are the same for each run.
 func (s *station) environment(temp string) []string {
-	env := slices.Concat(s.passedEnvironment(), quiet, s.layer.env)
+	env := concat(s.passedEnvironment(), quiet, s.layer.env)
 	if s.backend == Namespaces {
 		temp = "/tmp"
 	}

@@ -101,7 +101,7 @@ func (p *Process) explainLine(line string) (_ Denial, sure bool) {
 var readOnlyDenial = Denial{Why: "the workspace is read-only here; only $TMPDIR and build caches can be written"}
 
 func isProgram(path string) bool {
-	return slices.Contains([]string{"bin", "sbin"}, filepath.Base(filepath.Dir(path)))
+	return contains([]string{"bin", "sbin"}, filepath.Base(filepath.Dir(path)))
 }
 
 func (p *Process) explainPath(path string, denied, cannotWrite bool) Denial {
@@ -150,7 +150,7 @@ func nearestExisting(path string) string {
 func (p *Process) explainMask(output string) Denial {
 	for _, path := range p.launch.secrets.masked {
 		if p.exit.Status != 0 && strings.Contains(output, filepath.Base(path)) && mountOf(p.launch.mounts, path).Kind == holder.Hide {
-			return Denial{path + " holds secrets, so it is empty to commands", fmt.Sprintf("allow_read:[%q]", path)}
+			return Denial{path + " holds secrets, so commands find it empty, or as git has it", fmt.Sprintf("allow_read:[%q]", path)}
 		}
 	}
 	return Denial{}

@@ -5,16 +5,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/jinn/jinn/tools/internal/gitrepo"
 	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 	"github.com/jinn/jinn/tools/internal/sandbox/holder"
+	"github.com/jinn/jinn/tools/internal/sandbox/realpath"
 )
-
-// gitPoll is how long a hook or a setting can stand while its command still runs.
-const gitPoll = 100 * time.Millisecond
 
 // gitDir returns the git folder of the workspace's own repository, if it has one.
 func (b *Box) gitDir() string {
@@ -26,29 +22,81 @@ func (b *Box) gitDir() string {
 
 // mayChangeGit reports whether the host or a grant lets a run change hooks and settings.
 func (b *Box) mayChangeGit(l *launch) bool {
-	return slices.ContainsFunc(slices.Concat(l.Grant.Write, b.Writable), func(path string) bool {
+	return slices.ContainsFunc(concat(l.Grant.Write, b.Writable), func(path string) bool {
 		inGit := within(b.gitDir(), path) || strings.Contains(path+"/", "/.git/")
 		isHooksOrConfig := filepath.Base(path) == "config" || strings.Contains(path+"/", "/hooks/")
-		return inGit && (isHooksOrConfig || slices.Contains(l.Grant.Write, path))
+		return inGit && (isHooksOrConfig || contains(l.Grant.Write, path))
 	})
 }
 
-// sealHooks returns the mounts that keep a run from writing the repository's
-// hooks at all. A mount cannot be renamed, so the git folder becomes one too.
-func (s *station) sealHooks(l *launch) (mounts []holder.Mount) {
-	if l.ReadOnly || s.mayChangeGit(l) {
+// gitMounts returns what to add to a run's mounts, to keep it from the hooks and
+// settings of the workspace's repository, and from the logins of any.
+func (s *station) gitMounts(l *launch, mounts []holder.Mount) (added []holder.Mount) {
+	if s.mayChangeGit(l) {
 		return nil
 	}
-	for _, m := range []holder.Mount{{Path: s.gitDir(), Kind: holder.Write}, {Path: filepath.Join(s.gitDir(), "hooks"), Kind: holder.Read}} {
+	add := func(m holder.Mount) bool {
 		info, err := os.Lstat(m.Path)
-		if err != nil || !info.IsDir() {
-			return nil
+		if err != nil || m.Dir != info.IsDir() || !m.Dir && !info.Mode().IsRegular() {
+			return false
 		}
-		m.Dir = true
 		m.Device, m.Inode = identity(info)
-		mounts = append(mounts, m)
+		added = append(added, m)
+		return true
 	}
-	return mounts
+	// A mount cannot be renamed, so the git folder becomes one too.
+	sealed := !l.ReadOnly && add(holder.Mount{Path: s.gitDir(), Kind: holder.Write, Dir: true})
+	if sealed {
+		add(holder.Mount{Path: filepath.Join(s.gitDir(), "hooks"), Kind: holder.Read, Dir: true})
+	}
+	if s.backend != Namespaces {
+		return added
+	}
+	if patterns := s.maskPatterns(l); sealed && patterns != "" {
+		excludes := filepath.Join(s.gitDir(), "info", "exclude")
+		if realpath.Of(excludes) == excludes {
+			add(holder.Mount{Path: excludes, Kind: holder.Hide, Text: string(gitrepo.Read(excludes)) + patterns})
+		}
+	}
+	for _, path := range s.repositorySettings(l.secrets.Repositories) {
+		around := mountOf(mounts, path)
+		if around.Kind == holder.Hide || around.Source != "" || around.Path == path {
+			continue
+		}
+		// A folder with a mount in it cannot be removed, so another repository's
+		// settings are covered only for a login's sake.
+		if sealed && filepath.Dir(path) == s.gitDir() {
+			add(holder.Mount{Path: path, Kind: holder.Settings})
+			continue
+		}
+		text := string(gitrepo.Read(path))
+		shown := gitguard.WithoutLogins(text)
+		switch {
+		case shown == text || realpath.Of(path) != path:
+		case around.Kind == holder.Write && !l.ReadOnly:
+			add(holder.Mount{Path: path, Kind: holder.Settings})
+		default:
+			add(holder.Mount{Path: path, Kind: holder.Hide, Text: shown})
+		}
+	}
+	return added
+}
+
+var patternEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+
+// maskPatterns returns ignore rules for a run's masked files. Without them,
+// git add -A would record an empty file for one that the user does not ignore.
+func (s *station) maskPatterns(l *launch) (patterns string) {
+	top := s.ws.Dir
+	if s.project().gitData != "" {
+		top = s.project().root
+	}
+	for _, path := range l.secrets.masked {
+		if within(top, path) {
+			patterns += "\n" + patternEscapes.Replace(path[len(top):])
+		}
+	}
+	return patterns
 }
 
 // gitScope returns what to guard from a run that can write.
@@ -59,9 +107,12 @@ func (s *station) gitScope(l *launch) gitguard.Scope {
 		scope.Repositories = append(scope.Repositories, data)
 	}
 	scope.Repositories = append(scope.Repositories, l.secrets.Repositories...)
-	hooks := filepath.Join(s.gitDir(), "hooks")
-	if m := mountOf(l.mounts, hooks); m.Path == hooks && m.Kind == holder.Read {
-		scope.Sealed = hooks
+	for _, m := range l.mounts {
+		isHooks := m.Kind == holder.Read && m.Path == filepath.Join(s.gitDir(), "hooks")
+		isSettings := m.Kind == holder.Settings && m.Path == filepath.Join(s.gitDir(), "config")
+		if isHooks || isSettings {
+			scope.Sealed = append(scope.Sealed, m.Path)
+		}
 	}
 	return scope
 }
@@ -81,77 +132,4 @@ func (s *station) guardGit(l *launch) (_ *gitguard.Baseline, leave func([]string
 		return nil, func([]string) []gitguard.Removal { return nil }
 	}
 	return s.git.enter(s.gitScope(l), s.mayChangeGit(l))
-}
-
-// A gitWatch enforces one baseline for as long as any run could write. Runs
-// share it, or a later one would take an earlier one's plant for the user's own.
-type gitWatch struct {
-	mu       sync.Mutex
-	baseline *gitguard.Baseline
-	timer    *time.Timer
-	// runs counts those under watch, and exempt those of them that may change git.
-	runs, exempt int
-	// removed has all that was taken out since the first of those runs began.
-	removed []gitguard.Removal
-}
-
-func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline, func([]string) []gitguard.Removal) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.runs > 0 {
-		w.enforce(scope.Repositories)
-	}
-	if w.runs == 0 || w.baseline.Sealed != scope.Sealed && !exempt {
-		w.baseline = gitguard.Take(scope)
-	}
-	if w.runs == 0 {
-		w.timer = time.AfterFunc(gitPoll, w.poll)
-	}
-	w.runs++
-	earlier := len(w.removed)
-	leave := func(repositories []string) []gitguard.Removal { return w.leave(repositories, exempt)[earlier:] }
-	if exempt {
-		w.exempt++
-		return nil, leave
-	}
-	return w.baseline, leave
-}
-
-func (w *gitWatch) poll() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.runs > 0 {
-		w.enforce(nil)
-		w.timer.Reset(gitPoll)
-	}
-}
-
-func (w *gitWatch) enforce(repositories []string) {
-	if w.exempt == 0 {
-		w.removed = append(w.removed, w.baseline.Enforce(repositories, isTracked)...)
-	}
-}
-
-func isTracked(path string) bool {
-	return gitrepo.Find(filepath.Dir(path)).Tracks(filepath.Base(path))
-}
-
-func (w *gitWatch) leave(repositories []string, exempt bool) []gitguard.Removal {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.enforce(repositories)
-	w.runs--
-	if exempt {
-		w.exempt--
-	}
-	removed := slices.Clone(w.removed)
-	if w.runs == 0 {
-		w.timer.Stop()
-		w.removed = nil
-	} else if exempt {
-		scope := w.baseline.Scope
-		scope.Repositories = slices.Concat(scope.Repositories, repositories)
-		w.baseline = gitguard.Take(scope)
-	}
-	return removed
 }

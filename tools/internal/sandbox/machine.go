@@ -60,7 +60,7 @@ func homes() []string {
 	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
 		dirs = append(dirs, filepath.Clean(home))
 	}
-	if account := accountHome(); account != "" && !slices.Contains(dirs, account) {
+	if account := accountHome(); account != "" && !contains(dirs, account) {
 		dirs = append(dirs, account)
 	}
 	return dirs
@@ -74,10 +74,13 @@ func accountHome() string {
 }
 
 // holdsHome reports whether a resolved folder is a home folder, or above one.
+//
+//go:noinline
 func holdsHome(dir string) bool {
 	return slices.ContainsFunc(homes(), func(home string) bool { return within(dir, realpath.Of(home)) })
 }
 
+//go:noinline
 func under(dir string, names []string) (paths []string) {
 	for _, name := range names {
 		paths = append(paths, filepath.Join(dir, name))
@@ -149,10 +152,12 @@ func homeRules(home string) (rules []rule) {
 	return append(rules, rulesFor(holder.Hide, existing(under(home, closed))...)...)
 }
 
+//go:noinline
 func existing(paths []string) []string {
 	return slices.DeleteFunc(paths, func(path string) bool { return !exists(path) })
 }
 
+//go:noinline
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -165,7 +170,7 @@ func (b *Box) toolchains() []string {
 	for _, home := range homes() {
 		paths = append(paths, under(home, homeToolchains)...)
 	}
-	for _, entry := range slices.Concat(b.passedEnvironment(), b.hostEnvironment()) {
+	for _, entry := range concat(b.passedEnvironment(), b.hostEnvironment()) {
 		name, value, _ := strings.Cut(entry, "=")
 		if !matchesAny(notToolchains, name) {
 			value = strings.NewReplacer("file://", "", ",", ":").Replace(value)
@@ -223,7 +228,7 @@ func installationOf(bin string) string {
 	}
 	dir := filepath.Dir(filepath.Clean(bin))
 	has := func(name string) bool { return exists(filepath.Join(dir, name)) }
-	isBin := slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(bin))
+	isBin := contains([]string{"bin", "sbin", "shims"}, filepath.Base(bin))
 	isProject := has(".git") && !strings.HasPrefix(filepath.Base(dir), ".") && !has("libexec")
 	if !isBin || isProject || filepath.Base(dir) == ".local" {
 		return ""
@@ -242,7 +247,7 @@ func userGitSettings(getenv func(string) string) []string {
 	files := existing([]string{cmp.Or(getenv("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig")), filepath.Join(xdg, "git", "config")})
 	for i := 0; i < len(files); i++ {
 		for _, path := range namedInGitSettings(files[i], home, "include.path", "includeif.path") {
-			if !slices.Contains(files, path) {
+			if !contains(files, path) {
 				files = append(files, path)
 			}
 		}
@@ -255,7 +260,7 @@ func namedInGitSettings(file, home string, keys ...string) (paths []string) {
 	content, _ := os.ReadFile(file)
 	settings, _ := gitguard.Parse(string(content))
 	for _, setting := range settings {
-		if !slices.Contains(keys, setting.Section+"."+setting.Name) {
+		if !contains(keys, setting.Section+"."+setting.Name) {
 			continue
 		}
 		path := setting.Value
@@ -279,7 +284,7 @@ func (s *station) gitSettingsRules() (rules []rule) {
 		named := namedInGitSettings(file, s.getenv("HOME"), "core.excludesfile", "core.attributesfile", "commit.template")
 		rules = append(rules, rulesFor(holder.Read, append(named, file)...)...)
 		content, _ := os.ReadFile(file)
-		if public := withoutLogins(string(content)); public != string(content) && s.backend == Namespaces {
+		if public := gitguard.WithoutLogins(string(content)); public != string(content) && s.backend == Namespaces {
 			rules = append(rules, rule{path: file, kind: holder.Hide, text: public})
 		}
 	}

@@ -50,7 +50,7 @@ func (m mirror) fill(layer *os.Root) {
 		case entry.IsDir():
 			mirror{from: source, to: name}.fill(dir)
 		case !entry.Type().IsRegular() || strings.HasSuffix(name, ".lock"):
-		case slices.Contains(unchanging, filepath.Ext(name)) && !strings.Contains(name, "SNAPSHOT"):
+		case contains(unchanging, filepath.Ext(name)) && !strings.Contains(name, "SNAPSHOT"):
 			_ = dir.Symlink(source, name)
 		default:
 			copyIfNewer(dir, entry, source)

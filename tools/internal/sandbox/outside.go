@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools/internal/fault"
@@ -59,6 +60,25 @@ func (b *Box) OpenDependency(path string) (*os.File, bool) {
 	return nil, false
 }
 
+// openBelow opens a file in a folder that commands can write to. It follows no
+// link out of dir, and does not wait for a pipe.
+func openBelow(dir, rel string, flag int) (*os.File, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	f, err := root.OpenFile(rel, flag|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err != nil || info.Mode()&os.ModeNamedPipe != 0 {
+		_ = f.Close()
+		return nil, os.ErrInvalid
+	}
+	return f, nil
+}
+
 type dependencyPlace struct{ dir, rel string }
 
 // dependencyPlaces returns where on the host a command's resolved path may be.
@@ -84,8 +104,8 @@ func (b *Box) dependencyPlaces(path string) (places []dependencyPlace) {
 		}
 	}
 	// The settings in /etc and in the home folder are readable too, but are no source.
-	sources := slices.Concat(b.toolchains(), b.Readable, []string{filepath.Join(b.project().root, "node_modules")})
-	rules := slices.Concat(b.installedRules(), rulesFor(holder.Read, sources...))
+	sources := concat(b.toolchains(), b.Readable, []string{filepath.Join(b.project().root, "node_modules")})
+	rules := concat(b.installedRules(), rulesFor(holder.Read, sources...))
 	for _, home := range homes() {
 		rules = append(rules, slices.DeleteFunc(homeRules(home), func(r rule) bool { return r.kind != holder.Hide })...)
 	}

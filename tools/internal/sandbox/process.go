@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,6 +14,7 @@ import (
 	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 	"github.com/jinn/jinn/tools/internal/sandbox/holder"
 	"github.com/jinn/jinn/tools/internal/sandbox/secrets"
+	"github.com/jinn/jinn/tools/internal/workspace"
 )
 
 const (
@@ -36,16 +38,14 @@ type launch struct {
 	network bool
 	mounts  []holder.Mount
 	secrets secretsNow
+	// known has the values of the secrets that there were at the start.
+	known *secrets.Redactor
 	// git is nil if the run's changes to git's hooks and settings may stand.
-	git    *gitguard.Baseline
-	copies []settingsCopy
+	git *gitguard.Baseline
 }
 
 // Process is a started run.
 type Process struct {
-	// Redactor takes the secrets that the run could print out of its output.
-	Redactor *secrets.Redactor
-
 	station *station
 	launch  *launch
 	child   child
@@ -53,9 +53,13 @@ type Process struct {
 	// leaveGit ends the run's share in the watch over git.
 	leaveGit func(repositories []string) []gitguard.Removal
 
-	done    chan struct{}
-	exit    holder.Exit
-	removed []gitguard.Removal
+	done chan struct{}
+	exit holder.Exit
+
+	mu       sync.Mutex
+	redactor *secrets.Redactor
+	// nextLook is when redactor is too old to use.
+	nextLook time.Time
 }
 
 func (s *station) start(ctx context.Context, spec Spec) (p *Process, err error) {
@@ -77,12 +81,13 @@ func (s *station) startOnce(ctx context.Context, spec Spec) (*Process, error) {
 		return nil, err
 	}
 	defer closeAll(l.script)
-	p := &Process{Redactor: s.redactor(l), station: s, launch: l, began: time.Now(), done: make(chan struct{})}
+	p := &Process{station: s, launch: l, began: time.Now(), done: make(chan struct{})}
+	l.known = s.redactor(l, l.secrets.redacted, nil)
+	p.redactor = l.known
+	p.nextLook = time.Now().Add(minPause)
 	l.git, p.leaveGit = s.guardGit(l)
-	s.coverLogins(l, !l.Safe)
 	p.child, err = s.engine.start(ctx, l)
 	if err != nil {
-		l.carryOver()
 		p.leaveGit(nil)
 		return nil, err
 	}
@@ -100,6 +105,7 @@ func (s *station) plan(spec Spec) (*launch, error) {
 	}
 	l := &launch{Spec: spec, mark: s.mark + uuid.NewString(), network: s.Network || spec.Grant.Network}
 	l.secrets = s.secrets.find(s.project().root)
+	s.showTracked(l)
 	if s.backend != Unconfined {
 		l.mounts, err = s.mounts(l)
 		if err != nil {
@@ -107,7 +113,7 @@ func (s *station) plan(spec Spec) (*launch, error) {
 		}
 	}
 	s.layer.seed(l.secrets.Manifests)
-	l.env = lastOfEach(slices.Concat(s.env, s.runEnvironment(l, temp), s.hostEnvironment(), spec.Env, []string{"PWD=" + spec.Dir, l.mark}))
+	l.env = lastOfEach(concat(s.env, s.runEnvironment(l, temp), s.hostEnvironment(), spec.Env, []string{"PWD=" + spec.Dir, l.mark}))
 	l.argv = append([]string{s.bash, "-c", spec.Script, "bash"}, spec.Args...)
 	if len(spec.Script) > maxInlineScript && s.Launch == nil {
 		l.argv[2] = longScript
@@ -134,15 +140,38 @@ func (p *Process) wait() {
 	p.exit = p.child.wait()
 	s, l := p.station, p.launch
 	if l.ReadOnly || l.Safe {
-		p.removed = p.leaveGit(nil)
+		p.exit.Removed = append(p.exit.Removed, p.leaveGit(nil)...)
 		return
 	}
-	p.removed = l.carryOver()
 	after := s.secrets.scan(s.project().root)
-	p.removed = append(p.removed, p.leaveGit(after.Repositories)...)
+	p.exit.Removed = append(p.exit.Removed, p.leaveGit(after.Repositories)...)
 	if !l.Lasting {
-		s.secrets.adopt(l.secrets, after, p.Redactor)
+		s.secrets.adopt(l.secrets, after, l.known)
 	}
+}
+
+// Redactor returns what takes secrets out of the run's output. It also knows
+// those that have been added or changed since the run began.
+func (p *Process) Redactor() *secrets.Redactor {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	start := time.Now()
+	if start.Before(p.nextLook) {
+		return p.redactor
+	}
+	s, l := p.station, p.launch
+	files := slices.Clone(l.secrets.redacted)
+	for _, f := range s.secrets.scan(s.project().root).Files {
+		// A command's new key will count as the agent's own, and a job's will not.
+		rel, _ := workspace.Within(s.ws.Dir, f.Path)
+		mayBeOwn := workspace.IsKeyFile(f.Path) && (!l.Lasting || s.ws.Made(rel))
+		if !mayBeOwn {
+			files = append(files, f.Path)
+		}
+	}
+	p.redactor = s.redactor(l, files, p.redactor)
+	p.nextLook = time.Now().Add(pauseAfter(start))
+	return p.redactor
 }
 
 // Done is closed once the shell has exited.
@@ -157,7 +186,7 @@ func (p *Process) Leftover() bool { return p.exit.Leftover }
 
 // Removed returns the git hooks and settings that were taken out while the run
 // lasted or at its end. It is valid after Done.
-func (p *Process) Removed() []gitguard.Removal { return p.removed }
+func (p *Process) Removed() []gitguard.Removal { return p.exit.Removed }
 
 // Stop sends TERM to every process of the run, then KILL to what is left, and
 // returns once the shell has exited.
@@ -173,6 +202,7 @@ func (p *Process) Stop() {
 // Sweep kills the processes of the run that have left its process group.
 func (p *Process) Sweep() { killMarked(p.launch.mark) }
 
+//go:noinline
 func closeAll(files ...*os.File) {
 	for _, f := range files {
 		_ = f.Close() // it may be nil, or closed

@@ -37,10 +37,12 @@ func rulesFor(kind holder.Kind, paths ...string) (rules []rule) {
 	return rules
 }
 
+//go:noinline
 func within(dir, path string) bool {
 	return realpath.Within(filepath.ToSlash(dir), filepath.ToSlash(path))
 }
 
+//go:noinline
 func withinAny(dirs []string, path string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
 }
@@ -52,7 +54,7 @@ func (s *station) standingRules(temp string) []rule {
 	if s.backend == Namespaces {
 		temps = []rule{{path: "/tmp", kind: holder.Write, source: temp, empty: true}}
 	}
-	return slices.Concat(
+	return concat(
 		s.machineRules(), s.layer.rules, temps, rulesFor(holder.Read, s.project().root),
 		rulesFor(holder.Hide, s.ws.StateDir), rulesFor(holder.Hide, s.Hidden...),
 		rulesFor(holder.Read, s.Readable...), rulesFor(holder.Write, s.Writable...),
@@ -65,7 +67,7 @@ func (s *station) runRules(l *launch) []rule {
 	if l.ReadOnly {
 		work = holder.Read
 	}
-	rules := slices.Concat(s.rules, rulesFor(work, s.project().writable(l)...), rulesFor(work, s.ws.Dir))
+	rules := concat(s.rules, rulesFor(work, s.project().writable(l)...), rulesFor(work, s.ws.Dir))
 	if spills := s.ws.SpillDir(); strings.Contains(l.Script, spills) {
 		rules = append(rules, rulesFor(holder.Read, spills)...)
 	}
@@ -73,10 +75,10 @@ func (s *station) runRules(l *launch) []rule {
 		// Landlock cannot close a path inside a writable one. In a read-only run
 		// it would then not see the files that are added next to a secret.
 		if s.backend != Landlock || !within(s.ws.Dir, path) {
-			rules = append(rules, rulesFor(holder.Hide, path)...)
+			rules = append(rules, rule{path: path, kind: holder.Hide, text: l.secrets.shown[path]})
 		}
 	}
-	return slices.Concat(rules, rulesFor(holder.Read, l.Grant.Read...), rulesFor(holder.Write, l.Grant.Write...))
+	return concat(rules, rulesFor(holder.Read, l.Grant.Read...), rulesFor(holder.Write, l.Grant.Write...))
 }
 
 // A place is a rule whose path has been found.
@@ -112,7 +114,8 @@ func (s *station) mounts(l *launch) ([]holder.Mount, error) {
 	if s.backend == Landlock {
 		return mounts, s.checkNesting(mounts, l.ReadOnly)
 	}
-	mounts = append(mounts, s.sealHooks(l)...)
+	mounts = append(mounts, s.gitMounts(l, mounts)...)
+	sort.SliceStable(mounts, func(i, j int) bool { return len(mounts[i].Path) < len(mounts[j].Path) })
 	if s.backend == Namespaces {
 		for _, link := range links {
 			m := holder.Mount{Kind: holder.Link, Path: link.Path, Text: link.Target}
@@ -126,7 +129,7 @@ func (s *station) mounts(l *launch) ([]holder.Mount, error) {
 
 // opensHidden reports whether the host or a grant has named path for reading.
 func (s *station) opensHidden(l *launch, path string) bool {
-	named := slices.Contains(s.Readable, path) || slices.Contains(l.Grant.Read, path) || path == s.ws.SpillDir()
+	named := contains(s.Readable, path) || contains(l.Grant.Read, path) || path == s.ws.SpillDir()
 	return named && (s.ws.Sensitive(strings.TrimPrefix(path, s.ws.Dir+"/")) || withinAny(s.Hidden, path))
 }
 

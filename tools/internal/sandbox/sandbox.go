@@ -65,6 +65,9 @@ type Spec struct {
 	// new keys and repositories after it; nothing else is relaxed.
 	Safe  bool
 	Grant Grant
+
+	// asksGit is set for the run of [station.checkedOut].
+	asksGit bool
 }
 
 // A Grant is what one run gets beyond the Box's options.
@@ -96,9 +99,10 @@ type Box struct {
 
 // New returns a Box. It prepares nothing until the first run.
 func New(ws *workspace.Workspace, o Options) *Box {
-	b := &Box{Options: o, ws: ws, idle: defaultIdle, backend: o.Backend, git: &gitWatch{}}
+	b := &Box{Options: o, ws: ws, idle: defaultIdle, backend: o.Backend}
 	b.project = sync.OnceValue(func() *project { return findProject(ws.Dir, o.Hidden) })
 	b.secrets = &secretFiles{ws: ws, scanner: &secrets.Scanner{}}
+	b.git = &gitWatch{repositories: func() []string { return b.secrets.scan(b.project().root).Repositories }}
 	if o.Launch != nil {
 		b.backend = Unconfined
 	}

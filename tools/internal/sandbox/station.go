@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 
 	"github.com/google/uuid"
 
@@ -88,7 +87,7 @@ func (b *Box) newStation() (*station, error) {
 }
 
 func (s *station) open(temp string) (err error) {
-	if s.backend != Unconfined && !slices.Contains(backends, s.backend) {
+	if s.backend != Unconfined && !contains(backends, s.backend) {
 		return errors.New("this system does not have that back end")
 	}
 	s.layer, err = s.openLayer()

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jinn/jinn/tools/internal/sandbox"
+	"github.com/jinn/jinn/tools/internal/sandbox/secrets"
 	"github.com/jinn/jinn/tools/internal/workspace"
 )
 
@@ -125,7 +126,7 @@ func (r *run) supervise(life context.Context, process *sandbox.Process, pipe *os
 		if r.Watch != nil {
 			kept = io.MultiWriter(kept, &r.live)
 		}
-		process.Redactor.Copy(kept, pipe)
+		secrets.Copy(kept, pipe, process.Redactor)
 	}()
 	var timeout <-chan time.Time
 	if r.Timeout > 0 {
@@ -172,6 +173,6 @@ func (r *run) report() Report {
 	}
 	report.Output, report.Notice = r.take()
 	// Colour codes inside a secret hide it from the first pass, and are gone now.
-	report.Output = r.process.Redactor.Redact(report.Output)
+	report.Output = r.process.Redactor().Redact(report.Output)
 	return report
 }

@@ -16,12 +16,19 @@ type Setting struct {
 }
 
 // Key returns the setting's name as git config takes it.
-func (s Setting) Key() string {
+//
+//go:noinline
+func (s *Setting) Key() string {
 	if s.Subsection == "" {
 		return s.Section + "." + s.Name
 	}
 	return s.Section + "." + s.Subsection + "." + s.Name
 }
+
+// id tells a setting from those with another key or value.
+//
+//go:noinline
+func (s *Setting) id() string { return s.Key() + "\n" + s.Value }
 
 // Parse reads a configuration file by the rules of git-config(1). ok is false
 // if git would refuse the file; settings are then those before the fault.
@@ -178,7 +185,7 @@ var (
 
 // RunsProgram reports whether the setting can make git run something.
 // Those that make it write files elsewhere, or send its logins elsewhere, count too.
-func (s Setting) RunsProgram() bool {
+func (s *Setting) RunsProgram() bool {
 	if slices.Contains(programSections, s.Section) || strings.HasPrefix(s.Value, "!") {
 		return true
 	}

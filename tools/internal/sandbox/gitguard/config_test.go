@@ -53,6 +53,43 @@ func TestRunsProgram(t *testing.T) {
 	}
 }
 
+func TestLoginsAreHiddenAndPutBack(t *testing.T) {
+	const kept = `[remote "a"]
+	url = git@example.com:a/b.git
+	url = ssh://git@example.com/a
+	url = https://example.com/@scope/a?x=1
+[user]
+	signingkey = 0123456789ABCDEF
+[myapp]
+	useToken = true
+`
+	const original = kept + `[url "https://made-up-0123456789-abcdef@example.com/"]
+	insteadOf = https://me:made-up/1@example.com/
+	insteadOf = https://me:made-up-2@example.com/
+# url = https://example.com/a?private_token=made-up-3&x=1
+[http]
+	extraHeader = "AUTHORIZATION: basic made-up-4=="
+[credential]
+	helper = "!f() { echo password=made-up-5; }; f"
+`
+	shown := WithoutLogins(original)
+	if _, ok := Parse(shown); !ok || !strings.HasPrefix(shown, kept) || strings.Contains(shown, "made-up") {
+		t.Errorf("shown as:\n%s", shown)
+	}
+	if got := WithLogins("[a]\n"+shown, original); got != "[a]\n"+original {
+		t.Errorf("put back as:\n%s", got)
+	}
+}
+
+func FuzzWithoutLogins(f *testing.F) {
+	f.Add("[a]\r\n\ttoken = x\\\n\turl = a://b:c@d?sig=e\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if shown := WithoutLogins(text); strings.Count(shown, "\n") != strings.Count(text, "\n") {
+			t.Errorf("%q became %q", text, shown)
+		}
+	})
+}
+
 // Taking settings out must leave the others as they were, and make no new ones.
 func FuzzWithout(f *testing.F) {
 	for _, text := range samples {
@@ -64,9 +101,9 @@ func FuzzWithout(f *testing.F) {
 			return
 		}
 		planted := slices.DeleteFunc(slices.Clone(settings), func(s Setting) bool { return !s.RunsProgram() })
-		want := slices.DeleteFunc(settings, Setting.RunsProgram)
+		want := slices.DeleteFunc(settings, func(s Setting) bool { return s.RunsProgram() })
 		got, ok := Parse(Without(text, planted))
-		if !ok || !slices.EqualFunc(got, want, func(a, b Setting) bool { return settingID(a) == settingID(b) }) {
+		if !ok || !slices.EqualFunc(got, want, func(a, b Setting) bool { return a.id() == b.id() }) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})

@@ -4,10 +4,13 @@
 //
 // The sandbox cannot simply refuse these writes. Git replaces its configuration
 // as a whole for harmless changes too, and a command can make new repositories.
+// Package holder has [Baseline.Vet] judge new settings before they count, and
+// [Baseline.Enforce] finds what was written in any other way.
 package gitguard
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -23,9 +26,9 @@ type Scope struct {
 	Roots []string
 	// Repositories are .git folders, files and links, and bare repositories.
 	Repositories []string
-	// Sealed is a folder of hooks that commands cannot write to, so that any
-	// change there is the user's.
-	Sealed string
+	// Sealed are the folders of hooks and the files of settings that commands
+	// cannot write to, so that any change there is the user's.
+	Sealed []string
 	// Quarantine gets a copy of each file before it is mended.
 	Quarantine string
 }
@@ -59,7 +62,7 @@ func Take(scope Scope) *Baseline {
 		settings, _ := Parse(f.Content)
 		for _, setting := range settings {
 			if setting.RunsProgram() {
-				b.Trusted[settingID(setting)] = true
+				b.Trusted[setting.id()] = true
 			}
 		}
 		return f
@@ -68,8 +71,8 @@ func Take(scope Scope) *Baseline {
 	return b
 }
 
+//go:noinline
 func hookID(name string, f File) string { return fmt.Sprint(path.Base(name), f) }
-func settingID(s Setting) string        { return s.Key() + "\n" + s.Value }
 
 // Enforce takes out what has been planted since the baseline, in its own
 // repositories and in more. A hook in the work tree stays if tracked says that
@@ -84,6 +87,50 @@ func (b *Baseline) Enforce(more []string, tracked func(name string) bool) []Remo
 	return e.removals
 }
 
+// EnforceEverywhere is Enforce for a caller that does not know which
+// repositories are new, and so reads every folder below the roots.
+func (b *Baseline) EnforceEverywhere() {
+	if b == nil {
+		return
+	}
+	var repositories []string
+	for queue := slices.Clone(b.Roots); len(queue) > 0; queue = queue[1:] {
+		list, _ := os.ReadDir(queue[0])
+		for _, entry := range list {
+			name := path.Join(queue[0], entry.Name())
+			switch {
+			case strings.EqualFold(entry.Name(), ".git"):
+				repositories = append(repositories, name)
+			case entry.IsDir():
+				queue = append(queue, name)
+			case entry.Name() == "HEAD" && IsGitDir(list):
+				repositories = append(repositories, queue[0])
+			}
+		}
+	}
+	b.Enforce(repositories, nil)
+}
+
+// IsGitDir reports whether a folder with those entries looks like git's own.
+func IsGitDir(entries []fs.DirEntry) bool {
+	var hasHead, hasData bool
+	for _, entry := range entries {
+		hasHead = hasHead || entry.Name() == "HEAD"
+		hasData = hasData || entry.Name() == "objects" || entry.Name() == "commondir"
+	}
+	return hasHead && hasData
+}
+
+// Outdated reports whether the user has added a program to sealed settings. It
+// may lead to more hooks or settings, which only a new baseline would guard.
+func (b *Baseline) Outdated() bool {
+	return slices.ContainsFunc(b.Sealed, func(name string) bool {
+		content, _ := os.ReadFile(name)
+		_, added, _ := b.Vet(name, b.Files[name].Content, string(content))
+		return len(added) > 0
+	})
+}
+
 type enforcer struct {
 	*Baseline
 	survey   *survey
@@ -92,20 +139,20 @@ type enforcer struct {
 }
 
 func (e *enforcer) visit(name string, r role, f File) File {
-	if f == e.Files[name] {
-		return f
+	if f == e.Files[name] || slices.Contains(e.Sealed, name) {
+		return e.Files[name]
 	}
 	allowed := false
 	switch r {
 	case pointer: // what it leads to is visited next, if it is in reach
 		plain := !f.Opaque && !f.isLink() && !strings.ContainsRune(f.Content, 0)
-		allowed = plain && e.inRoots(target(name, f)) || e.Trusted[hookID(name, f)]
+		allowed = plain && e.InRoots(target(name, f)) || e.Trusted[hookID(name, f)]
 	case hook:
 		allowed = e.Trusted[hookID(name, f)]
 	case projectHook:
 		allowed = e.tracked == nil || e.Trusted[hookID(name, f)] || e.tracked(name)
 	case config:
-		text, removals, ok := e.Vet(name, f.Content)
+		text, removals, ok := e.Vet(name, e.Files[name].Content, f.Content)
 		if ok && !f.Opaque && !f.isLink() {
 			if len(removals) == 0 {
 				return f
@@ -121,34 +168,49 @@ func (e *enforcer) visit(name string, r role, f File) File {
 	return e.replace(name, f, e.Files[name])
 }
 
-func (s *Scope) inRoots(name string) bool {
+// InRoots reports whether a resolved path is one to guard.
+//
+//go:noinline
+func (s *Scope) InRoots(name string) bool {
 	return slices.ContainsFunc(s.Roots, func(dir string) bool { return realpath.Within(dir, name) })
 }
 
 // Vet takes the planted settings out of a new text for the file name, and puts
-// back those that they replaced. ok is false if git could not read the text.
-func (b *Baseline) Vet(name, text string) (_ string, removals []Removal, ok bool) {
+// back those of old that they replaced. ok is false if git could not read the text.
+func (b *Baseline) Vet(name, old, text string) (_ string, removals []Removal, ok bool) {
 	settings, ok := Parse(text)
+	before, _ := Parse(old)
+	had := ids(before)
 	var planted []Setting
+	plantedKeys := map[string]bool{}
 	for _, s := range settings {
-		// Git itself sets the work tree of a submodule.
-		ownWorkTree := s.Key() == "core.worktree" && b.inRoots(realpath.From(path.Dir(name), s.Value))
-		if s.RunsProgram() && !b.Trusted[settingID(s)] && !ownWorkTree {
-			planted = append(planted, s)
-			removals = append(removals, Removal{Path: name, Setting: s.Key()})
+		if !s.RunsProgram() || b.Trusted[s.id()] || had[s.id()] {
+			continue
 		}
+		// Git itself sets the work tree of a submodule.
+		if s.Key() == "core.worktree" && b.InRoots(realpath.From(path.Dir(name), s.Value)) {
+			continue
+		}
+		planted = append(planted, s)
+		plantedKeys[s.Key()] = true
+		removals = append(removals, Removal{Path: name, Setting: s.Key()})
 	}
 	text = Without(text, planted)
-	old := b.Files[name].Content
-	before, _ := Parse(old)
+	present := ids(settings)
 	for _, s := range before {
-		replaced := slices.ContainsFunc(planted, func(p Setting) bool { return p.Key() == s.Key() })
-		present := slices.ContainsFunc(settings, func(now Setting) bool { return settingID(now) == settingID(s) })
-		if replaced && !present {
+		if plantedKeys[s.Key()] && !present[s.id()] {
 			text += "\n\n" + s.header + "\n\t" + old[s.start:s.end]
 		}
 	}
 	return text, removals, ok
+}
+
+func ids(settings []Setting) map[string]bool {
+	set := map[string]bool{}
+	for _, s := range settings {
+		set[s.id()] = true
+	}
+	return set
 }
 
 // replace puts wanted in the place of found, or nothing if wanted has no

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -201,7 +202,7 @@ func (s *survey) config(name, workTree string) {
 }
 
 func (s *survey) hooks(dir string, r role) {
-	if dir == s.Sealed || s.seen[dir] {
+	if slices.Contains(s.Sealed, dir) || s.seen[dir] {
 		return
 	}
 	s.seen[dir] = true

@@ -57,6 +57,7 @@ func appendValue(out []byte, v reflect.Value) []byte {
 	return out
 }
 
+//go:noinline
 func appendBool(out []byte, b bool) []byte {
 	if b {
 		return append(out, 1)
@@ -64,6 +65,7 @@ func appendBool(out []byte, b bool) []byte {
 	return append(out, 0)
 }
 
+//go:noinline
 func appendString(out []byte, s string) []byte {
 	out = binary.AppendUvarint(out, uint64(len(s)))
 	return append(out, s...)

@@ -18,20 +18,31 @@ import (
 	"github.com/jinn/jinn/tools/internal/sandbox/realpath"
 )
 
-// A socketGuard answers the trapped calls of one run under Landlock.
+// A guard answers the trapped calls of one run.
 //
-// It never checks an address and then lets the caller connect, since another
-// of the caller's threads could change the address in between. It makes each
-// socket itself, keeps a copy, and connects that copy to the address it checked.
-type socketGuard struct {
-	table   *socketTable
+// Under Landlock it never checks an address and then lets the caller connect,
+// since another of the caller's threads could change the address in between. It
+// makes each socket itself, keeps a copy, and connects that copy to the address
+// it checked.
+type guard struct {
+	run     *run
 	notices int
-	mounts  []Mount
-	network bool
+	// table is set under Landlock. Otherwise loopback is the private network.
+	table    *socketTable
+	loopback int
+}
+
+// start adds a filter to the calling thread, and answers the calls that it traps.
+func (g *guard) start(rules ...program) (err error) {
+	g.notices, err = installFilter(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, rules...)
+	if err == nil {
+		go g.serve()
+	}
+	return err
 }
 
 // serve answers until the run's last process has gone.
-func (g *socketGuard) serve() {
+func (g *guard) serve() {
 	var answering sync.WaitGroup
 	defer unix.Close(g.notices)
 	defer answering.Wait()
@@ -50,13 +61,17 @@ func (g *socketGuard) serve() {
 	}
 }
 
-func (g *socketGuard) answer(call *trapped) {
+func (g *guard) answer(call *trapped) {
 	v := verdict{id: call.id}
 	var value int
 	var err error
 	switch call.number {
 	case unix.SYS_SOCKET:
-		value, err = g.socket(call)
+		if g.table == nil {
+			value, err = g.privateSocket(call)
+		} else {
+			value, err = g.socket(call)
+		}
 	case unix.SYS_CONNECT:
 		err = g.connect(call)
 	case unix.SYS_IOCTL:
@@ -67,6 +82,12 @@ func (g *socketGuard) answer(call *trapped) {
 	case unix.SYS_LISTEN:
 		g.table.listening(call.socket())
 		v.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	default:
+		var answered bool
+		answered, err = g.rename(call)
+		if !answered {
+			v.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+		}
 	}
 	v.value = int64(value)
 	if err != nil {
@@ -97,7 +118,7 @@ func (c *trapped) descriptorInfo(field string, base int) (int, error) {
 
 // openTerminal opens the other end of a pseudo-terminal that the caller holds.
 // Landlock could allow only all of /dev/pts, with the user's own terminals.
-func (g *socketGuard) openTerminal(call *trapped) (int, error) {
+func (g *guard) openTerminal(call *trapped) (int, error) {
 	index, err := call.descriptorInfo("tty-index", 10)
 	if err != nil {
 		return 0, err
@@ -111,7 +132,26 @@ func (g *socketGuard) openTerminal(call *trapped) (int, error) {
 	return inject(g.notices, injection{id: call.id, source: uint32(fd), newFlags: uint32(flags & unix.O_CLOEXEC)})
 }
 
-func (g *socketGuard) socket(call *trapped) (int, error) {
+// privateSocket gives a run that has the machine's network a Unix socket of the
+// private one. Abstract addresses, such as that of X11, belong to a network.
+func (g *guard) privateSocket(call *trapped) (int, error) {
+	kind := int(int32(call.args[1]))
+	var fd int
+	err := onDoomedThread(func() (err error) {
+		if err := unix.Setns(g.loopback, unix.CLONE_NEWNET); err != nil {
+			return err
+		}
+		fd, err = unix.Socket(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, int(int32(call.args[2])))
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	return inject(g.notices, injection{id: call.id, source: uint32(fd), newFlags: uint32(kind & unix.SOCK_CLOEXEC)})
+}
+
+func (g *guard) socket(call *trapped) (int, error) {
 	flags := int(int32(call.args[1])) &^ socketTypeMask
 	s := &socket{domain: int(int32(call.args[0])), kind: int(call.args[1] & socketTypeMask), protocol: int(int32(call.args[2]))}
 	internet := s.domain == unix.AF_INET || s.domain == unix.AF_INET6
@@ -142,9 +182,9 @@ func (g *socketGuard) socket(call *trapped) (int, error) {
 
 // open makes a socket like s. With no network it is tied to the loopback
 // device, which the run cannot undo, so that its servers are not public.
-func (g *socketGuard) open(s *socket, flags int) (int, error) {
+func (g *guard) open(s *socket, flags int) (int, error) {
 	fd, err := unix.Socket(s.domain, s.kind|flags|unix.SOCK_CLOEXEC, s.protocol)
-	if err != nil || g.network || s.domain == unix.AF_UNIX {
+	if err != nil || g.run.Network || s.domain == unix.AF_UNIX {
 		return fd, err
 	}
 	if err := unix.BindToDevice(fd, "lo"); err != nil {
@@ -159,7 +199,7 @@ func (g *socketGuard) open(s *socket, flags int) (int, error) {
 	return fd, nil
 }
 
-func (g *socketGuard) connect(call *trapped) error {
+func (g *guard) connect(call *trapped) error {
 	address, err := readAddress(call)
 	if err != nil {
 		return err
@@ -188,22 +228,31 @@ func readAddress(call *trapped) ([]byte, error) {
 	if size < 2 || size > 128 {
 		return nil, unix.EINVAL
 	}
-	address := make([]byte, size)
-	local := []unix.Iovec{{Base: &address[0]}}
-	local[0].SetLen(size)
-	_, err := unix.ProcessVMReadv(int(call.pid), local, []unix.RemoteIovec{{Base: uintptr(call.args[1]), Len: size}}, 0)
+	address, err := call.read(call.args[1], size)
+	if err == nil && len(address) < size {
+		err = unix.EFAULT
+	}
 	return address, err
 }
 
+// read copies up to size bytes of the caller's memory.
+func (c *trapped) read(address uint64, size int) ([]byte, error) {
+	data := make([]byte, size)
+	local := []unix.Iovec{{Base: &data[0]}}
+	local[0].SetLen(size)
+	n, err := unix.ProcessVMReadv(int(c.pid), local, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
+	return data[:max(n, 0)], err
+}
+
 // checkInternet judges an address whose IP is in the bytes from start to end.
-func (g *socketGuard) checkInternet(address []byte, start, end int) error {
+func (g *guard) checkInternet(address []byte, start, end int) error {
 	if len(address) < end {
 		return unix.EINVAL
 	}
 	ip, _ := netip.AddrFromSlice(address[start:end])
 	ip = ip.Unmap()
 	switch {
-	case g.network:
+	case g.run.Network:
 		return nil
 	case !ip.IsLoopback() && !ip.IsUnspecified():
 		return unix.ENETUNREACH
@@ -215,7 +264,7 @@ func (g *socketGuard) checkInternet(address []byte, start, end int) error {
 
 // connectLocal allows the sockets in folders that the run can write to, which
 // leaves out those of Docker, the desktop and key agents.
-func (g *socketGuard) connectLocal(call *trapped, address []byte) error {
+func (g *guard) connectLocal(call *trapped, address []byte) error {
 	name := address[2:]
 	if len(name) == 0 || name[0] == 0 {
 		if !g.table.ownsAbstract(name) {
@@ -235,14 +284,14 @@ func (g *socketGuard) connectLocal(call *trapped, address []byte) error {
 	}
 	defer unix.Close(fd)
 	path, _ = os.Readlink(fdPath(fd))
-	if !slices.ContainsFunc(g.mounts, func(m Mount) bool { return m.Kind == Write && realpath.Within(m.Path, path) }) {
+	if !slices.ContainsFunc(g.run.Mounts, func(m Mount) bool { return m.Kind == Write && realpath.Within(m.Path, path) }) {
 		return unix.EACCES
 	}
 	return g.connectTo(call, append(address[:2], fdPath(fd)...))
 }
 
 // connectTo connects the caller's socket to an address that has been checked.
-func (g *socketGuard) connectTo(call *trapped, address []byte) error {
+func (g *guard) connectTo(call *trapped, address []byte) error {
 	s, fd, err := g.table.take(call.socket())
 	if err == nil && fd < 0 {
 		fd, err = g.replace(call, s)
@@ -263,7 +312,7 @@ func (g *socketGuard) connectTo(call *trapped, address []byte) error {
 
 // replace swaps the caller's socket for a new one of the same kind. It is for
 // the rare socket that is bound first, of which the guard keeps no copy.
-func (g *socketGuard) replace(call *trapped, s *socket) (int, error) {
+func (g *guard) replace(call *trapped, s *socket) (int, error) {
 	flags, err := call.descriptorInfo("flags", 8)
 	if err != nil {
 		return 0, err

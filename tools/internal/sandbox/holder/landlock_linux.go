@@ -65,10 +65,14 @@ func (l *landlock) newView(mounts []Mount) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &view{mounts: mounts, handle: ruleset, listed: map[string]time.Time{}}
-	for _, device := range append(devices, "/dev/ptmx", "/dev/pts/ptmx") {
-		allowPath(ruleset, device, fileRights)
+	v := &view{mounts: mounts, handle: ruleset, root: -1, listed: map[string]time.Time{}}
+	for _, m := range systemMounts {
+		if m.Kind == Write && !m.Dir {
+			allowPath(ruleset, m.Path, fileRights)
+		}
 	}
+	allowPath(ruleset, "/dev/ptmx", fileRights)
+	allowPath(ruleset, "/dev/pts/ptmx", fileRights)
 	allowPath(ruleset, "/dev/shm", writeRights) // Python's multiprocessing keeps its locks there
 	allowPath(ruleset, "/proc", readRights)
 
@@ -122,17 +126,12 @@ func (v *view) allowAllBut(name string, hidden []string) {
 	}
 }
 
-func (l *landlock) enter(v *view, r *Run) error {
-	if err := restrictThread(v.handle); err != nil {
+func (l *landlock) enter(r *run) error {
+	if err := restrictThread(r.view.handle); err != nil {
 		return err
 	}
-	notices, err := trapSockets()
-	if err != nil {
-		return err
-	}
-	guard := &socketGuard{table: l.sockets, notices: notices, mounts: r.Mounts, network: r.Network}
-	go guard.serve()
-	return nil
+	g := &guard{run: r, table: l.sockets}
+	return g.start(socketTraps(), renameTraps(r))
 }
 
 func newRuleset(attr unix.LandlockRulesetAttr) (int, error) {

@@ -20,6 +20,9 @@ type namespaces struct {
 
 func (n *namespaces) setUp(c *Config) (listeners []*os.File, err error) {
 	n.abi = landlockABI()
+	if n.abi < 2 { // nothing would keep one run from using another's rights
+		return nil, errors.New("this kernel has no Landlock, or is older than 5.19")
+	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return nil, fmt.Errorf("cannot mount in a user namespace: %w", err)
 	}
@@ -127,7 +130,7 @@ func (o Overlay) mount() error {
 }
 
 func (n *namespaces) newView(mounts []Mount) (*view, error) {
-	v := &view{mounts: mounts, handle: -1}
+	v := &view{mounts: mounts, handle: -1, root: -1}
 	err := onDoomedThread(func() (err error) {
 		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 			return err
@@ -145,31 +148,51 @@ func (n *namespaces) newView(mounts []Mount) (*view, error) {
 	return v, nil
 }
 
-func (n *namespaces) enter(v *view, r *Run) error {
+func (n *namespaces) enter(r *run) error {
 	if !r.Network {
 		if err := unix.Setns(n.loopback, unix.CLONE_NEWNET); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(v.handle, unix.CLONE_NEWNS)); err != nil {
+	if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(r.view.handle, unix.CLONE_NEWNS)); err != nil {
 		return err
 	}
-	return n.separate(r.Network)
+	traps := renameTraps(r)
+	if r.Network {
+		traps = join(traps, localSocketTraps())
+	}
+	if len(traps) > 0 {
+		g := &guard{run: r, loopback: n.loopback}
+		err := g.start(noMountNamespaces(), traps)
+		if err == nil {
+			return n.separate(0)
+		}
+		// A process can have only one guard, and the host may be under its
+		// container's. Git then cannot change the settings that are covered.
+		if !errors.Is(err, unix.EBUSY) {
+			return err
+		}
+	}
+	if _, err := installFilter(0, noMountNamespaces()); err != nil {
+		return err
+	}
+	if r.Network {
+		return n.separate(unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET)
+	}
+	return n.separate(0)
 }
 
 // separate gives a run a Landlock domain of its own. It then cannot trace
 // another run, or use that run's view through /proc, to gain its rights.
-func (n *namespaces) separate(network bool) error {
+func (n *namespaces) separate(scopes uint64) error {
 	var attr unix.LandlockRulesetAttr
 	switch {
-	case n.abi >= 6 && network: // abstract sockets belong to the network namespace
-		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	case n.abi >= 6:
-		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
-	case n.abi >= 2: // a domain must handle some right, so handle one and allow it
+		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | scopes
+	case scopes != 0:
+		return errors.New("in this container, the network can be given safely only from kernel 6.12 on")
+	default: // a domain must handle some right, so handle one and allow it
 		attr.Handled_access_fs = unix.LANDLOCK_ACCESS_FS_REFER
-	default:
-		return nil
 	}
 	ruleset, err := newRuleset(attr)
 	if err != nil {

@@ -69,6 +69,12 @@ func (s *server) stop(id uint64, patience time.Duration) {
 // wait waits until a run's shell ends or the run is stopped, and then kills
 // every process that belongs to no live run.
 func (s *server) wait(r *run) (exit Exit) {
+	ended := make(chan struct{})
+	defer close(ended)
+	go func() {
+		defer r.view.runs.Add(-1)
+		r.view.keepCovered(ended)
+	}()
 	select {
 	case exit.Status = <-r.status:
 	case patience := <-r.stopped:
@@ -81,6 +87,7 @@ func (s *server) wait(r *run) (exit Exit) {
 	exit.Leftover = killWhile(func() []int {
 		return descendants(func(id uint64) bool { return s.runs[id] == nil })
 	})
+	exit.Removed = r.carryOver()
 	return exit
 }
 

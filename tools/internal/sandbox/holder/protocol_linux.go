@@ -37,7 +37,8 @@ type Run struct {
 	Mounts []Mount
 	// Network gives the run the machine's network.
 	Network bool
-	// Git, if set, is enforced when no host is left to do it.
+	// Git, if set, vets the settings that the run writes, and is enforced when no
+	// host is left to do it. Mounts of Settings need it.
 	Git *gitguard.Baseline
 	// Detached makes this the holder's only run, which outlives the host. Its
 	// last two files are then sockets. A first line on one starts the program,
@@ -132,6 +133,7 @@ func (w *wire) receive() (message, []*os.File, error) {
 
 func (w *wire) close() { closeAll(w.messages, w.files) }
 
+//go:noinline
 func closeAll(files ...*os.File) {
 	for _, f := range files {
 		_ = f.Close() // it may be nil, or closed

@@ -23,6 +23,7 @@ const socketTypeMask = 0xf
 // A program is a piece of a filter.
 type program = []unix.SockFilter
 
+//go:noinline
 func load(offset uint32) program {
 	return program{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}}
 }
@@ -32,20 +33,31 @@ func argument(n uint32) program { return load(arguments + 8*n) }
 
 func masked(mask uint32) program { return program{{Code: unix.BPF_ALU | unix.BPF_AND, K: mask}} }
 
+//go:noinline
 func answer(verdict uint32) program { return program{{Code: unix.BPF_RET, K: verdict}} }
+
+func pass() program { return answer(unix.SECCOMP_RET_ALLOW) }
+
+// trap makes a call wait for the run's guard.
+func trap() program { return answer(unix.SECCOMP_RET_USER_NOTIF) }
 
 func refuse(errno unix.Errno) program { return answer(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
 
+//go:noinline
+func join(pieces ...program) program { return slices.Concat(pieces...) }
+
 // when runs body, which must end in an answer, if the loaded value is k.
+//
+//go:noinline
 func when(k uint32, body ...program) program {
-	steps := slices.Concat(body...)
-	return append(program{{Code: unix.BPF_JMP | unix.BPF_JEQ, K: k, Jf: uint8(len(steps))}}, steps...)
+	steps := join(body...)
+	return join(program{{Code: unix.BPF_JMP | unix.BPF_JEQ, K: k, Jf: uint8(len(steps))}}, steps)
 }
 
 // installFilter adds a filter, which starts with the call's number loaded and
 // allows whatever rules leave open.
 func installFilter(flags uintptr, rules ...program) (int, error) {
-	filter := slices.Concat(load(callNumber), slices.Concat(rules...), answer(unix.SECCOMP_RET_ALLOW))
+	filter := join(load(callNumber), join(rules...), pass())
 	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
 	if errno != 0 {
@@ -77,29 +89,48 @@ func filterAllThreads() error {
 		when(unix.SYS_ADD_KEY, refuse(unix.ENOSYS)),
 		when(unix.SYS_REQUEST_KEY, refuse(unix.ENOSYS)),
 		// A virtual machine's link to its host is in no network namespace.
-		when(unix.SYS_SOCKET, argument(0), when(unix.AF_VSOCK, refuse(unix.EAFNOSUPPORT)), answer(unix.SECCOMP_RET_ALLOW)),
+		when(unix.SYS_SOCKET, argument(0), when(unix.AF_VSOCK, refuse(unix.EAFNOSUPPORT)), pass()),
 	)
 	return err
 }
 
-// trapSockets makes the calling thread's socket calls wait for a socketGuard,
-// and returns the descriptor that delivers them.
-func trapSockets() (int, error) {
-	pass := answer(unix.SECCOMP_RET_ALLOW)
-	trap := answer(unix.SECCOMP_RET_USER_NOTIF)
+// noMountNamespaces keeps a run in its view. A mount protects the file below it
+// only from the processes of its own namespace; others could rename that file.
+func noMountNamespaces() program {
+	const harmless = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD | unix.CLONE_SYSVSEM |
+		unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
+	return join(
+		when(unix.SYS_UNSHARE, argument(0), masked(^uint32(harmless)), when(0, pass()), refuse(unix.EPERM)),
+		when(unix.SYS_CLONE, argument(0), masked(unix.CLONE_NEWNS), when(0, pass()), refuse(unix.EPERM)),
+		when(unix.SYS_CLONE3, refuse(unix.ENOSYS)), // a filter cannot see its flags, and programs fall back to clone
+		when(unix.SYS_SETNS, refuse(unix.EPERM)),
+	)
+}
+
+// noDatagramPairs is needed since one of such a pair can still send to any address.
+func noDatagramPairs() program {
+	return when(unix.SYS_SOCKETPAIR, argument(1), masked(socketTypeMask),
+		when(unix.SOCK_STREAM, pass()), when(unix.SOCK_SEQPACKET, pass()), refuse(unix.EACCES))
+}
+
+// localSocketTraps has the guard make a run's Unix sockets.
+func localSocketTraps() program {
+	return join(when(unix.SYS_SOCKET, argument(0), when(unix.AF_UNIX, trap()), pass()), noDatagramPairs())
+}
+
+// socketTraps has the guard make and connect all of a run's sockets.
+func socketTraps() program {
 	// TCP Fast Open connects without a call to connect.
 	noFastOpen := func(flags uint32) program {
-		return slices.Concat(argument(flags), masked(unix.MSG_FASTOPEN), when(0, pass), refuse(unix.EOPNOTSUPP))
+		return join(argument(flags), masked(unix.MSG_FASTOPEN), when(0, pass()), refuse(unix.EOPNOTSUPP))
 	}
-	return installFilter(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
-		when(unix.SYS_SOCKET, argument(0), when(unix.AF_NETLINK, pass), trap),
-		when(unix.SYS_BIND, trap),
-		when(unix.SYS_LISTEN, trap),
-		when(unix.SYS_CONNECT, trap),
-		when(unix.SYS_IOCTL, argument(1), when(unix.TIOCGPTPEER, trap), pass),
-		// One of a pair of datagram sockets can still send to any address.
-		when(unix.SYS_SOCKETPAIR, argument(1), masked(socketTypeMask),
-			when(unix.SOCK_STREAM, pass), when(unix.SOCK_SEQPACKET, pass), refuse(unix.EACCES)),
+	return join(
+		when(unix.SYS_SOCKET, argument(0), when(unix.AF_NETLINK, pass()), trap()),
+		when(unix.SYS_BIND, trap()),
+		when(unix.SYS_LISTEN, trap()),
+		when(unix.SYS_CONNECT, trap()),
+		when(unix.SYS_IOCTL, argument(1), when(unix.TIOCGPTPEER, trap()), pass()),
+		noDatagramPairs(),
 		when(unix.SYS_SENDTO, noFastOpen(3)),
 		when(unix.SYS_SENDMSG, noFastOpen(2)),
 		when(unix.SYS_SENDMMSG, noFastOpen(3)),

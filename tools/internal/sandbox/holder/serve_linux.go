@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 )
 
 // processName is the holder's only argument.
@@ -46,7 +48,7 @@ type confiner interface {
 	// newView prepares for the runs that have these mounts.
 	newView(mounts []Mount) (*view, error)
 	// enter confines the calling thread, and so the program that it starts.
-	enter(v *view, r *Run) error
+	enter(r *run) error
 }
 
 // server is the state of the holder.
@@ -70,6 +72,9 @@ type run struct {
 	status chan int
 	// stopped carries the time that its processes have between TERM and KILL.
 	stopped chan time.Duration
+	view    *view
+	// removed is guarded by the lock of the view.
+	removed []gitguard.Removal
 }
 
 func serve() {
@@ -181,7 +186,7 @@ func (s *server) serveDetached(m message, files []*os.File) {
 		s.stop(r.id, 0)
 	}()
 	exit := s.wait(r)
-	m.Run.Git.Enforce(nil, nil)
+	m.Run.Git.EnforceEverywhere()
 	fmt.Fprintln(control, exit.Status)
 }
 
@@ -195,11 +200,11 @@ func (s *server) start(id uint64, spec *Run, files []*os.File) (*run, error) {
 	for _, f := range files {
 		attr.Files = append(attr.Files, f.Fd())
 	}
-	r := &run{Run: spec, id: id, status: make(chan int, 1), stopped: make(chan time.Duration, 1)}
+	r := &run{Run: spec, id: id, view: v, status: make(chan int, 1), stopped: make(chan time.Duration, 1)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = onDoomedThread(func() (err error) {
-		if err := errors.Join(tagChildren(id), s.confiner.enter(v, spec), dropCapabilities()); err != nil {
+		if err := errors.Join(tagChildren(id), s.confiner.enter(r), dropCapabilities()); err != nil {
 			return err
 		}
 		r.pid, err = syscall.ForkExec(spec.Argv[0], spec.Argv, attr)
@@ -209,6 +214,7 @@ func (s *server) start(id uint64, spec *Run, files []*os.File) (*run, error) {
 		return nil, err
 	}
 	s.runs[id] = r
+	v.runs.Add(1)
 	select {
 	case s.born <- struct{}{}:
 	default:
@@ -232,7 +238,8 @@ func (s *server) shutDown() {
 	s.mu.Lock() // for good: nothing starts or ends after this
 	killWhile(func() []int { return descendants(func(uint64) bool { return true }) })
 	for _, r := range s.runs {
-		r.Git.Enforce(nil, nil)
+		r.carryOver()
+		r.Git.EnforceEverywhere()
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -15,11 +14,19 @@ import (
 // that the tree shows has been opened.
 const stage = "/sys"
 
-// devices are the only ones that commands get. Root owns the disks' too.
-var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
-
-// deviceLinks complete a /dev.
-var deviceLinks = []Mount{
+// systemMounts are /proc and /dev, whose devices are the only ones that commands
+// get. Root owns the disks' too.
+var systemMounts = []Mount{
+	{Kind: Write, Path: "/proc", Dir: true},
+	{Kind: Write, Path: "/dev", Dir: true},
+	{Kind: Write, Path: "/dev/pts", Dir: true},
+	{Kind: Write, Path: "/dev/shm", Dir: true},
+	{Kind: Write, Path: "/dev/null"},
+	{Kind: Write, Path: "/dev/zero"},
+	{Kind: Write, Path: "/dev/full"},
+	{Kind: Write, Path: "/dev/random"},
+	{Kind: Write, Path: "/dev/urandom"},
+	{Kind: Write, Path: "/dev/tty"},
 	{Kind: Link, Path: "/dev/fd", Text: "/proc/self/fd"},
 	{Kind: Link, Path: "/dev/stdin", Text: "/proc/self/fd/0"},
 	{Kind: Link, Path: "/dev/stdout", Text: "/proc/self/fd/1"},
@@ -44,11 +51,7 @@ type branch struct {
 // buildTree replaces the calling thread's root with one that has v's mounts.
 func buildTree(v *view) error {
 	t := &tree{view: v}
-	defer func() {
-		for _, fd := range t.opened {
-			_ = unix.Close(fd)
-		}
-	}()
+	defer t.close()
 	branches, err := t.branches()
 	if err != nil {
 		return err
@@ -57,6 +60,10 @@ func buildTree(v *view) error {
 		return err
 	}
 	root := branches[0].fd
+	v.root, err = unix.FcntlInt(uintptr(root), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
 	for _, b := range branches[1:] {
 		if err := t.graft(root, b); err != nil {
 			return fmt.Errorf("cannot mount %s: %w", b.Path, err)
@@ -83,7 +90,7 @@ func (t *tree) branches() ([]branch, error) {
 	if err != nil {
 		return nil, err
 	}
-	var masks []int
+	var covered []int
 	for _, m := range t.view.mounts {
 		b := branch{Mount: m}
 		var source int
@@ -97,7 +104,8 @@ func (t *tree) branches() ([]branch, error) {
 		case m.Dir:
 			b.fd, err = t.emptyFolder()
 		default:
-			masks = append(masks, len(branches))
+			covered = append(covered, len(branches))
+			t.view.covers = append(t.view.covers, &cover{Mount: m})
 		}
 		if err != nil {
 			return nil, err
@@ -108,84 +116,64 @@ func (t *tree) branches() ([]branch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.makeMasks(branches, masks); err != nil {
+	covers, err := t.makeCovers(t.view.covers)
+	if err != nil {
 		return nil, err
+	}
+	for i, fd := range covers {
+		branches[covered[i]].fd = fd
 	}
 	// /dev and /proc go on top of a granted root, and below all else.
 	if len(branches) > 1 && branches[1].Path == "/" {
 		branches = branches[1:]
 		t.sealed = t.sealed[1:]
 	}
-	return slices.Insert(branches, 1, system...), nil
+	return append(append(branches[:1:1], system...), branches[1:]...), nil
 }
 
 // system returns the branches of /dev and /proc.
 func (t *tree) system() ([]branch, error) {
-	var errs []error
 	var branches []branch
-	add := func(name string, dir bool, fd int, err error) {
-		errs = append(errs, err)
-		branches = append(branches, branch{Mount: Mount{Path: name, Kind: Write, Dir: dir}, fd: fd})
-	}
-	fd, err := t.emptyFolder()
-	add("/dev", true, fd, err)
-	fd, err = t.newFileSystem("devpts", "ptmxmode", "0666")
-	add("/dev/pts", true, fd, err)
-	fd, err = t.newFileSystem("tmpfs", "mode", "1777")
-	add("/dev/shm", true, fd, err)
-	for _, name := range devices {
-		fd, err = t.keep(unix.OpenTree(unix.AT_FDCWD, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC))
-		if !errors.Is(err, unix.ENOENT) {
-			add(name, false, fd, err)
-			t.sealed = append(t.sealed, fd) // it can still be written, but root cannot change its mode
+	for _, m := range systemMounts {
+		b := branch{Mount: m}
+		var err error
+		switch {
+		case m.Kind == Link:
+		case m.Path == "/dev":
+			b.fd, err = t.emptyFolder()
+		case m.Path == "/dev/pts":
+			b.fd, err = t.newFileSystem("devpts", "ptmxmode", "0666")
+		case m.Path == "/dev/shm":
+			b.fd, err = t.newFileSystem("tmpfs", "mode", "1777")
+		default:
+			b.fd, err = t.keep(unix.OpenTree(unix.AT_FDCWD, m.Path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC))
+			// A sealed device can still be written, but root cannot change its mode.
+			// Root could also change the kernel's settings in /proc. Others need to
+			// write there for a sandbox of their own, such as Chromium's.
+			if err == nil && (m.Path != "/proc" || os.Geteuid() == 0) {
+				t.sealed = append(t.sealed, b.fd)
+			}
 		}
+		if errors.Is(err, unix.ENOENT) && !m.Dir {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		branches = append(branches, b)
 	}
-	fd, err = t.keep(unix.OpenTree(unix.AT_FDCWD, "/proc", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC))
-	add("/proc", true, fd, err)
-	// Root could change the kernel's settings there. Others need to write to
-	// it for a sandbox of their own, such as Chromium's.
-	if os.Geteuid() == 0 {
-		t.sealed = append(t.sealed, fd)
-	}
-	for _, link := range deviceLinks {
-		branches = append(branches, branch{Mount: link})
-	}
-	return branches, errors.Join(errs...)
+	return branches, nil
 }
 
-// makeMasks gives each of those branches a read-only file, or a link, with its text.
-func (t *tree) makeMasks(branches []branch, masks []int) error {
-	if len(masks) == 0 {
-		return nil
+func (t *tree) close() {
+	for _, fd := range t.opened {
+		_ = unix.Close(fd)
 	}
-	// Older kernels clone only from a mount that is attached.
-	if err := unix.Mount("tmpfs", stage, "tmpfs", 0, ""); err != nil {
-		return err
-	}
-	for _, i := range masks {
-		name := fmt.Sprint(stage, "/", i)
-		var err error
-		if branches[i].Kind == Redirect {
-			err = os.Symlink(branches[i].Text, name)
-		} else {
-			err = os.WriteFile(name, []byte(branches[i].Text), 0o644)
-		}
-		if err != nil {
-			return err
-		}
-		source, err := t.keep(unix.Open(name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0))
-		if err != nil {
-			return err
-		}
-		branches[i].fd, err = t.clone(source, true)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // keep has a descriptor closed when the tree is done.
+//
+//go:noinline
 func (t *tree) keep(fd int, err error) (int, error) {
 	if err == nil {
 		t.opened = append(t.opened, fd)

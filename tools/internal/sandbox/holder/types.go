@@ -1,6 +1,10 @@
 package holder
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
+)
 
 // An Overlay makes the folders in Lower show through Upper, which takes all
 // writes. Where the kernel refuses that, Upper stays a plain folder.
@@ -18,7 +22,7 @@ const (
 	Read                 // readable
 	Write                // readable and writable
 	Link                 // a symbolic link to Text
-	Redirect             // the same, in the place of a file that exists
+	Settings             // a copy of a file of git settings, without its logins, whose changes are vetted
 )
 
 // A Mount sets what a command finds at a path and below it, until a deeper
@@ -42,6 +46,8 @@ type Exit struct {
 	Status int
 	// Leftover is set if the run left processes behind, which were killed.
 	Leftover bool
+	// Removed are the git settings that were kept from taking effect.
+	Removed []gitguard.Removal
 }
 
 // ErrStale means that a path changed between the host's look and the holder's.

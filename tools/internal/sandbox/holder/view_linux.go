@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +28,14 @@ type view struct {
 	// listed has the folders whose entries were granted one by one, and when
 	// each last changed.
 	listed map[string]time.Time
+	// runs counts those that use the view, which is not closed before they end.
+	runs atomic.Int32
+
+	// root is the top folder of a namespace, or -1.
+	root   int
+	covers []*cover
+	// mu guards what the covers hold.
+	mu sync.Mutex
 }
 
 func (v *view) fits(mounts []Mount) bool {
@@ -39,8 +49,11 @@ func (v *view) fits(mounts []Mount) bool {
 }
 
 func (v *view) close() {
-	for _, fd := range append(v.pinned, v.handle) {
+	for _, fd := range append(v.pinned, v.handle, v.root) {
 		_ = unix.Close(fd)
+	}
+	for _, c := range v.covers {
+		closeAll(c.file)
 	}
 }
 
@@ -69,6 +82,8 @@ func (v *view) pin(m Mount) (int, error) {
 }
 
 // openPath follows no link, since a running command could have planted it.
+//
+//go:noinline
 func openPath(dir int, path string) (int, error) {
 	return unix.Openat2(dir, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 }
@@ -78,19 +93,23 @@ type views []*view
 
 func (vs *views) get(c confiner, mounts []Mount) (*view, error) {
 	if i := slices.IndexFunc(*vs, func(v *view) bool { return v.fits(mounts) }); i >= 0 {
+		(*vs)[i].mend()
 		return (*vs)[i], nil
 	}
 	v, err := c.newView(mounts)
 	if err != nil {
 		return nil, err
 	}
-	if len(*vs) == maxViews {
-		(*vs)[0].close()
-		*vs = (*vs)[1:]
+	unused := slices.IndexFunc(*vs, func(v *view) bool { return v.runs.Load() == 0 })
+	if len(*vs) >= maxViews && unused >= 0 {
+		(*vs)[unused].close()
+		*vs = slices.Delete(*vs, unused, unused+1)
 	}
 	*vs = append(*vs, v)
 	return v, nil
 }
 
 // fdPath names an open file in calls that take no descriptor.
+//
+//go:noinline
 func fdPath(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }

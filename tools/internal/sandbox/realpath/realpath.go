@@ -54,6 +54,8 @@ func From(dir, name string) string {
 }
 
 // Within reports whether name is dir or below it. Both must be clean.
+//
+//go:noinline
 func Within(dir, name string) bool {
 	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
 	return ok && dir != "" && (rest == "" || rest[0] == '/')

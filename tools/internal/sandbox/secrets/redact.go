@@ -84,23 +84,27 @@ func (r *Redactor) pending(text string) int {
 	return 0
 }
 
-// Copy copies from src to dst without the secrets, until src ends.
-func (r *Redactor) Copy(dst io.Writer, src io.Reader) {
-	if len(r.values) == 0 {
-		_, _ = io.Copy(dst, src)
-		return
-	}
+// Copy copies from src to dst without the secrets, until src ends. It asks for
+// the Redactor of each piece, since there may be new secrets by then.
+func Copy(dst io.Writer, src io.Reader, redactor func() *Redactor) {
 	buffer := make([]byte, 32<<10)
 	held := ""
 	for {
 		n, err := src.Read(buffer)
-		text := held + string(buffer[:n])
+		r := redactor()
+		if len(r.values) == 0 && held == "" {
+			_, _ = dst.Write(buffer[:n])
+		} else {
+			text := held + string(buffer[:n])
+			ready := len(text)
+			if err == nil {
+				ready = r.Ready(text)
+			}
+			held = text[ready:]
+			_, _ = io.WriteString(dst, r.Redact(text[:ready]))
+		}
 		if err != nil {
-			_, _ = io.WriteString(dst, r.Redact(text))
 			return
 		}
-		ready := r.Ready(text)
-		held = text[ready:]
-		_, _ = io.WriteString(dst, r.Redact(text[:ready]))
 	}
 }

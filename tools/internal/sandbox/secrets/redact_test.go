@@ -61,7 +61,7 @@ func FuzzCopy(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file, output string) {
 		r := NewRedactor(Values(file, false))
 		var got strings.Builder
-		r.Copy(&got, iotest.OneByteReader(strings.NewReader(output)))
+		Copy(&got, iotest.OneByteReader(strings.NewReader(output)), func() *Redactor { return r })
 		if want := r.Redact(output); got.String() != want {
 			t.Errorf("got %q, want %q", got.String(), want)
 		}

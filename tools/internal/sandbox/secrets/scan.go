@@ -10,22 +10,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/tools/internal/fileid"
+	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 )
 
-const (
-	// maxFolders bounds a scan, which takes the nearest folders first.
-	maxFolders = 100_000
-	// minShare is the least number of folders that is worth a goroutine.
-	minShare = 128
-	// settleTime is the resolution of a modification time, with room.
-	settleTime = 50 * time.Millisecond
-)
+// minShare is the least number of folders that is worth a goroutine.
+const minShare = 128
 
-// dependencyFolders hold other people's code, and so no secrets of the user's.
-var dependencyFolders = []string{"node_modules", "__pycache__", "site-packages"}
+// packageFolders hold installed packages, one in each subfolder.
+var packageFolders = []string{"node_modules", "site-packages"}
 
 // manifests tell which package managers a project uses.
 var manifests = []string{"go.mod", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "pnpm-lock.yaml"}
@@ -34,6 +29,8 @@ var manifests = []string{"go.mod", "Cargo.toml", "pom.xml", "build.gradle", "bui
 type File struct {
 	Path string
 	Info fs.FileInfo
+	// Installed is set inside a package, a Python environment or a build cache.
+	Installed bool
 }
 
 // Found is the result of a scan. Its paths are absolute.
@@ -47,14 +44,14 @@ type Found struct {
 
 // A Scanner scans one folder again and again, at the cost of one stat for each
 // folder below it that has not changed. It is safe for concurrent use.
+//
+// Every command waits for a scan, which is why package walk does not do it.
+// That opens every folder and visits every entry, and stays in the workspace.
 type Scanner struct {
 	mu sync.Mutex
-	// folders are those of the last walk, and whole is all that they hold.
-	folders []*folder
-	whole   folder
-	last    []File
-	// moved are the secret files that commands have moved into dependency folders.
-	moved []string
+	// folders are those of the last walk, and notable those of them that hold
+	// more than subfolders.
+	folders, notable []*folder
 	// values has what each file held when it was last read.
 	values map[string]fileValues
 	// redactor is the last one made, for the next run to use again.
@@ -63,11 +60,14 @@ type Scanner struct {
 
 // folder is what a scan needs of one folder's entries.
 type folder struct {
-	path                                   string
-	info                                   fs.FileInfo
+	path string
+	// id is zero if the folder must be read again.
+	id                                     fileid.ID
 	subs, secrets, repositories, manifests []string
-	// dependencies are the subfolders that a scan leaves out.
-	dependencies []string
+	// generated is set if what its subfolders hold was installed or built.
+	generated bool
+	// installed is set below such a folder.
+	installed bool
 }
 
 // Scan looks below root, but not in the folder skip. Both are the same each time.
@@ -77,24 +77,26 @@ func (s *Scanner) Scan(root, skip string) Found {
 	if current := s.stillCurrent(); len(current) == 0 || slices.Contains(current, nil) {
 		s.walk(root, skip, current)
 	}
-	found := Found{Repositories: s.whole.repositories, Manifests: map[string]bool{}}
-	for _, name := range s.whole.manifests {
-		found.Manifests[name] = true
+	found := Found{Manifests: map[string]bool{}}
+	for _, f := range s.notable {
+		found.Repositories = append(found.Repositories, f.repositories...)
+		for _, path := range f.secrets {
+			found.Add(path, f.installed)
+		}
+		for _, name := range f.manifests {
+			found.Manifests[name] = found.Manifests[name] || !f.installed
+		}
 	}
-	found.add(s.whole.secrets)
-	found.add(s.moved)
-	s.follow(&found, s.whole.dependencies)
-	s.last = found.Files
 	return found
 }
 
-// stillCurrent returns s.folders with nil for each one that has changed. Every
-// command waits for this, so a large tree is shared out.
+// stillCurrent returns s.folders with nil for each one that has changed. A large
+// tree is shared out.
 func (s *Scanner) stillCurrent() []*folder {
 	current := slices.Clone(s.folders)
 	check := func(part []*folder) {
 		for i, f := range part {
-			if info, err := os.Lstat(f.path); err != nil || !unchanged(f.info, info) {
+			if info, err := os.Lstat(f.path); err != nil || fileid.Of(info).ID != f.id {
 				part[i] = nil
 			}
 		}
@@ -118,39 +120,40 @@ func (s *Scanner) walk(root, skip string, current []*folder) {
 		}
 	}
 	s.folders = nil
-	s.whole = folder{}
-	queue := []string{root}
-	for i := 0; i < min(len(queue), maxFolders); i++ {
-		if queue[i] == skip {
-			continue
-		}
-		f := known[queue[i]]
+	s.notable = nil
+	var visit func(path string, installed bool)
+	visit = func(path string, installed bool) {
+		f := known[path]
 		if f == nil {
-			f = read(queue[i], i == 0)
+			f = read(path)
 		}
+		f.installed = installed
 		s.folders = append(s.folders, f)
-		queue = append(queue, f.subs...)
-		s.whole.secrets = append(s.whole.secrets, f.secrets...)
-		s.whole.repositories = append(s.whole.repositories, f.repositories...)
-		s.whole.manifests = append(s.whole.manifests, f.manifests...)
-		s.whole.dependencies = append(s.whole.dependencies, f.dependencies...)
-	}
-}
-
-func (found *Found) add(paths []string) {
-	for _, path := range paths {
-		info, err := os.Lstat(path)
-		if err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			// A link named .env holds secrets whatever its target is called.
-			path, _ = filepath.EvalSymlinks(path)
-			info, err = os.Lstat(path)
-			if err == nil && info.IsDir() {
-				continue
+		if len(f.secrets)+len(f.repositories)+len(f.manifests) > 0 {
+			s.notable = append(s.notable, f)
+		}
+		for _, sub := range f.subs {
+			if sub != skip {
+				visit(sub, installed || f.generated && path != root)
 			}
 		}
-		if err == nil && (info.IsDir() || info.Mode().IsRegular()) {
-			found.Files = append(found.Files, File{Path: path, Info: info})
+	}
+	visit(root, false)
+}
+
+// Add adds the file or folder at path, if there is one.
+func (found *Found) Add(path string, installed bool) {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		// A link named .env holds secrets whatever its target is called.
+		path, _ = filepath.EvalSymlinks(path)
+		info, err = os.Lstat(path)
+		if err == nil && info.IsDir() {
+			return
 		}
+	}
+	if err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+		found.Files = append(found.Files, File{Path: path, Info: info, Installed: installed})
 	}
 }
 
@@ -159,60 +162,30 @@ func (found *Found) Has(info fs.FileInfo) bool {
 	return slices.ContainsFunc(found.Files, func(f File) bool { return os.SameFile(f.Info, info) })
 }
 
-// follow looks in the dependency folders for the secret files that have gone
-// since the last scan, as they do when a command moves their folder there.
-func (s *Scanner) follow(found *Found, dependencies []string) {
-	var lost Found
-	for _, f := range s.last {
-		if _, err := os.Lstat(f.Path); err != nil && !found.Has(f.Info) {
-			lost.Files = append(lost.Files, f)
-		}
-	}
-	if len(lost.Files) == 0 {
-		return
-	}
-	for _, dir := range dependencies {
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !classify.SensitivePath(entry.Name()) {
-				return nil
-			}
-			if info, err := entry.Info(); err == nil && lost.Has(info) {
-				s.moved = append(s.moved, path)
-				found.add([]string{path})
-			}
-			return nil
-		})
-	}
-}
-
-func read(dir string, isRoot bool) *folder {
+func read(dir string) *folder {
 	f := &folder{path: dir}
 	info, err := os.Lstat(dir)
 	if err != nil || !info.IsDir() {
 		return f
 	}
-	f.info = settled(info)
+	f.id = SettledID(info)
 	entries, _ := os.ReadDir(dir)
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
-	isGitDir := has("HEAD") && (has("objects") || has("commondir"))
-	if isGitDir {
+	if gitguard.IsGitDir(entries) {
 		f.repositories = []string{dir}
 	}
 	// Python's environments and build caches mark themselves.
-	generated := !isRoot && (has("pyvenv.cfg") || has("CACHEDIR.TAG"))
+	f.generated = has("pyvenv.cfg") || has("CACHEDIR.TAG") || slices.Contains(packageFolders, filepath.Base(dir))
 	for _, entry := range entries {
 		name := entry.Name()
 		path := func() string { return filepath.Join(dir, name) }
 		switch {
 		case strings.EqualFold(name, ".git"):
 			f.repositories = append(f.repositories, path())
-			f.dependencies = append(f.dependencies, path())
 		case classify.SensitivePath(name) && (!entry.IsDir() || classify.SensitivePath(name+"/file")):
 			f.secrets = append(f.secrets, path())
-		case entry.IsDir() && (generated || slices.Contains(dependencyFolders, name)):
-			f.dependencies = append(f.dependencies, path())
 		case entry.IsDir():
 			f.subs = append(f.subs, path())
 		case slices.Contains(manifests, name):
@@ -222,15 +195,10 @@ func read(dir string, isRoot bool) *folder {
 	return f
 }
 
-// settled returns info, unless its time is so recent that the next change may
-// not move it.
-func settled(info fs.FileInfo) fs.FileInfo {
-	if time.Since(info.ModTime()).Abs() < settleTime {
-		return nil
+// SettledID returns a file's ID, or zero if its next change may not move that.
+func SettledID(info fs.FileInfo) fileid.ID {
+	if id := fileid.Of(info).ID; id.Settled() {
+		return id
 	}
-	return info
-}
-
-func unchanged(before, now fs.FileInfo) bool {
-	return before != nil && os.SameFile(before, now) && before.ModTime().Equal(now.ModTime()) && before.Size() == now.Size()
+	return fileid.ID{}
 }

@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/jinn/jinn/classify"
+	"github.com/jinn/jinn/tools/internal/fileid"
 )
 
 const (
@@ -37,16 +37,20 @@ var (
 )
 
 type fileValues struct {
-	info   fs.FileInfo
+	id     fileid.ID
 	values []string
 }
 
 // Redactor returns the Redactor of the secrets in the files at paths, which may
-// be folders. Git's settings give only their logins.
-func (s *Scanner) Redactor(paths []string) *Redactor {
+// be folders, and of those of earlier, which may be nil. Git's settings give
+// only their logins.
+func (s *Scanner) Redactor(paths []string, earlier *Redactor) *Redactor {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var all []string
+	if earlier != nil {
+		all = slices.Clone(earlier.values)
+	}
 	for _, path := range paths {
 		all = append(all, s.valuesAt(path, true)...)
 	}
@@ -58,11 +62,11 @@ func (s *Scanner) Redactor(paths []string) *Redactor {
 	return s.redactor
 }
 
-// HasValues reports whether the file at path holds any secret value.
+// HasValues reports whether the file or folder at path holds any secret value.
 func (s *Scanner) HasValues(path string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.valuesAt(path, false)) > 0
+	return len(s.valuesAt(path, true)) > 0
 }
 
 func (s *Scanner) valuesAt(path string, descend bool) (values []string) {
@@ -78,14 +82,14 @@ func (s *Scanner) valuesAt(path string, descend bool) (values []string) {
 		return values
 	case !info.Mode().IsRegular() || info.Size() > maxFileBytes:
 		return nil
-	case !unchanged(s.values[path].info, info):
+	case s.values[path].id != fileid.Of(info).ID:
 		if s.values == nil {
 			s.values = map[string]fileValues{}
 		}
 		content, _ := os.ReadFile(path)
 		name := filepath.Base(path)
 		isGitSettings := strings.Contains(name, "config") && !classify.SensitivePath(name)
-		s.values[path] = fileValues{info: settled(info), values: Values(string(content), isGitSettings)}
+		s.values[path] = fileValues{id: SettledID(info), values: Values(string(content), isGitSettings)}
 	}
 	return s.values[path].values
 }

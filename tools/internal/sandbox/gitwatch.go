@@ -1,0 +1,127 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jinn/jinn/tools/internal/gitrepo"
+	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
+)
+
+// minPause is the time between two looks at a project while a run lasts.
+const minPause = 100 * time.Millisecond
+
+// pauseAfter returns how long to wait after a look that began at start. Looking
+// at a very large project is to take no more than a twentieth of the time.
+func pauseAfter(start time.Time) time.Duration { return max(minPause, 20*time.Since(start)) }
+
+// A gitWatch enforces one baseline for as long as any run could write. Runs
+// share it, or a later one would take an earlier one's plant for the user's own.
+type gitWatch struct {
+	// repositories returns those that the project has now.
+	repositories func() []string
+
+	mu       sync.Mutex
+	baseline *gitguard.Baseline
+	timer    *time.Timer
+	// guarded has the scopes of the runs under watch, and exempt counts those
+	// besides that may change git.
+	guarded []*gitguard.Scope
+	exempt  int
+	// removed has all that was taken out since the first of those runs began.
+	removed []gitguard.Removal
+}
+
+func (w *gitWatch) idle() bool { return len(w.guarded) == 0 && w.exempt == 0 }
+
+func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline, func([]string) []gitguard.Removal) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	first := w.idle()
+	if first {
+		w.timer = time.AfterFunc(minPause, w.poll)
+	} else {
+		w.enforce(scope.Repositories)
+	}
+	if exempt {
+		w.exempt++
+	} else {
+		w.guarded = append(w.guarded, &scope)
+	}
+	if first || !slices.Equal(w.baseline.Sealed, w.sealed()) {
+		w.take(scope)
+	}
+	earlier := len(w.removed)
+	leave := func(repositories []string) []gitguard.Removal { return w.leave(&scope, repositories)[earlier:] }
+	if exempt {
+		return nil, leave
+	}
+	return w.baseline, leave
+}
+
+// sealed returns the paths that none of the guarded runs can write to.
+func (w *gitWatch) sealed() []string {
+	if len(w.guarded) == 0 {
+		return nil
+	}
+	paths := slices.Clone(w.guarded[0].Sealed)
+	for _, scope := range w.guarded[1:] {
+		paths = slices.DeleteFunc(paths, func(path string) bool { return !contains(scope.Sealed, path) })
+	}
+	return paths
+}
+
+// take accepts all that there is now, in a scope and in more repositories.
+func (w *gitWatch) take(scope gitguard.Scope, more ...string) {
+	scope.Repositories = concat(scope.Repositories, more)
+	scope.Sealed = w.sealed()
+	w.baseline = gitguard.Take(scope)
+}
+
+func (w *gitWatch) poll() {
+	start := time.Now()
+	repositories := w.repositories()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.idle() {
+		return
+	}
+	w.enforce(repositories)
+	if w.exempt == 0 && w.baseline.Outdated() {
+		w.take(w.baseline.Scope)
+	}
+	w.timer.Reset(pauseAfter(start))
+}
+
+func (w *gitWatch) enforce(repositories []string) {
+	if w.exempt == 0 {
+		w.removed = append(w.removed, w.baseline.Enforce(repositories, isTracked)...)
+	}
+}
+
+func isTracked(path string) bool {
+	return gitrepo.Find(filepath.Dir(path)).Tracks(filepath.Base(path))
+}
+
+func (w *gitWatch) leave(scope *gitguard.Scope, repositories []string) []gitguard.Removal {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.enforce(repositories)
+	i := slices.Index(w.guarded, scope)
+	if i < 0 {
+		w.exempt--
+	} else {
+		w.guarded = slices.Delete(w.guarded, i, i+1)
+	}
+	removed := slices.Clone(w.removed)
+	switch {
+	case w.idle():
+		w.timer.Stop()
+		w.removed = nil
+	case i < 0 || !slices.Equal(w.baseline.Sealed, w.sealed()):
+		w.take(w.baseline.Scope, repositories...)
+	}
+	return removed
+}
