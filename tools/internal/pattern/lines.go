@@ -7,8 +7,13 @@ import (
 	"strings"
 )
 
-// maxFinders bounds the passes over a text; past it, each line is simply tried.
-const maxFinders = 16
+// Past either of these bounds on a choice, each line is simply tried.
+const (
+	// maxFinders bounds the passes over a text.
+	maxFinders = 16
+	// maxCost leaves out what most lines have anyway, such as the space of \s.
+	maxCost = 0.15
+)
 
 // plan is how to find a pattern's lines quickly.
 type plan struct {
@@ -91,7 +96,8 @@ func (p *Pattern) Scanner() *Scanner {
 	if p.plan.prog != nil {
 		s.dfa = newDFA(p.plan.prog)
 	}
-	for _, word := range rarest(slices.DeleteFunc(slices.Clone(p.plan.required), func(c Choice) bool { return len(c) > maxFinders })) {
+	savesNothing := func(c Choice) bool { return len(c) > maxFinders || c.cost() > maxCost }
+	for _, word := range rarest(slices.DeleteFunc(slices.Clone(p.plan.required), savesNothing)) {
 		s.finders = append(s.finders, newFinder(word))
 		for letter, odd := range oddFolds {
 			if word.Fold && strings.ContainsRune(word.Text, letter) && !slices.Contains(s.blindSpots, odd) {

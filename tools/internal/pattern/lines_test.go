@@ -83,6 +83,15 @@ func TestWordsAreDrawnFromThePattern(t *testing.T) {
 	}
 }
 
+func TestWhatMostLinesHaveIsNotLookedFor(t *testing.T) {
+	for expr, want := range map[string]int{`\w+\s\w+`: 0, `\w+ \w+`: 0, `\w+\s\w+_\d`: 1, `\w+\s=`: 5} {
+		p, _ := Compile(expr, Options{})
+		if got := len(p.Scanner().finders); got != want {
+			t.Errorf("%s has %d finders, want %d", expr, got, want)
+		}
+	}
+}
+
 func FuzzScan(f *testing.F) {
 	f.Add(`(?i)k(a|bc)+\b$`, "Kbc\r\n\u212aa b\n")
 	f.Add(`(?<!a)(b)\1`, "abb\nbb")

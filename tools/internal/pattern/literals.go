@@ -159,18 +159,22 @@ func rarest(choices []Choice) Choice {
 	if len(choices) == 0 {
 		return nil
 	}
-	cost := func(c Choice) (total float64) {
-		for _, w := range c {
-			chance, least := 1.0, 1.0
-			for _, b := range []byte(w.Text) {
-				share := shareOf(b, w.Fold)
-				chance, least = chance*min(1, 3*share), min(least, share)
-			}
-			total += chance + min(least, 0.02)/20 + 0.0001
+	return slices.MinFunc(choices, func(a, b Choice) int { return int((a.cost() - b.cost()) * 1e12) })
+}
+
+// cost roughly estimates, for each byte of a text, the work of looking for the
+// words and of trying the lines that have them.
+func (c Choice) cost() (total float64) {
+	for _, w := range c {
+		chance, least := 1.0, 1.0
+		for _, b := range []byte(w.Text) {
+			share := shareOf(b, w.Fold)
+			chance *= min(1, 3*share)
+			least = min(least, share)
 		}
-		return total
+		total += chance + min(least, 0.02)/20 + 0.0001
 	}
-	return slices.MinFunc(choices, func(a, b Choice) int { return int((cost(a) - cost(b)) * 1e12) })
+	return total
 }
 
 // byFrequency lists bytes from the commonest in source code down.
