@@ -11,20 +11,30 @@ import (
 // no byte order mark, line ends as LF, and invalid bytes as they are. An error
 // from find is returned as it is.
 func Splice(data []byte, find func(text []byte) ([]Span, error)) (Result, error) {
+	return SpliceSeq(data, func(text []byte) (iter.Seq[Span], error) {
+		spans, err := find(text)
+		return slices.Values(spans), err
+	})
+}
+
+// SpliceSeq is [Splice] for more spans than are worth holding at once. It goes
+// through them several times, and keeps no Text, so they can share one buffer.
+func SpliceSeq(data []byte, find func(text []byte) (iter.Seq[Span], error)) (Result, error) {
 	edit := func(data []byte) (Result, error) {
 		v := plainView(data)
 		spans, err := find(v.text)
 		if err != nil {
 			return Result{}, err
 		}
-		at := 0
-		for i, s := range spans {
+		at, count := 0, 0
+		for s := range spans {
+			count++
 			if s.Start < at || s.End < s.Start || s.End > len(v.text) {
-				return Result{}, fail(ErrSyntax, "span %d (bytes %d to %d) is out of order or outside the text", i+1, s.Start, s.End)
+				return Result{}, fail(ErrSyntax, "span %d (bytes %d to %d) is out of order or outside the text", count, s.Start, s.End)
 			}
 			at = s.End
 		}
-		return Result{Data: splice(data, v, slices.Values(spans)), Count: len(spans)}, nil
+		return Result{Data: splice(data, v, spans), Count: count}, nil
 	}
 	return editText(data, func(text []byte) (Result, error) { return editLines(text, edit) })
 }

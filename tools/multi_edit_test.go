@@ -1,6 +1,8 @@
 package tools_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -58,6 +60,19 @@ func BenchmarkMultiEditTenTimesMore(b *testing.B) {
 // BenchmarkReplaceAllMemory reports all that one call allocates, which is more
 // than its peak, as a multiple of the file's 60 MB.
 func BenchmarkReplaceAllMemory(b *testing.B) {
+	reportMemory(b, func(box *box, old string) {
+		box.ok("edit_file", tools.EditFileArgs{Path: "f", OldText: old, NewText: strings.ToUpper(old), ReplaceAll: true})
+	})
+}
+
+func BenchmarkSearchReplaceMemory(b *testing.B) {
+	reportMemory(b, func(box *box, old string) {
+		box.ok("search_replace", tools.SearchReplaceArgs{Files: []string{"f"}, Pattern: old, Replacement: strings.ToUpper(old)})
+	})
+}
+
+// reportMemory reports what replace allocates, against the size of the file "f".
+func reportMemory(b *testing.B, replace func(box *box, old string)) {
 	text := source(1_400_000)
 	for name, c := range map[string]struct{ content, old string }{
 		"every-line": {text, "compute"},
@@ -70,10 +85,28 @@ func BenchmarkReplaceAllMemory(b *testing.B) {
 			for b.Loop() {
 				box.put("f", c.content)
 				runtime.ReadMemStats(&before)
-				box.ok("edit_file", tools.EditFileArgs{Path: "f", OldText: c.old, NewText: strings.ToUpper(c.old), ReplaceAll: true})
+				replace(box, c.old)
 				runtime.ReadMemStats(&after)
 			}
 			b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(len(c.content)), "x-file-size")
 		})
+	}
+}
+
+func TestASaveDuringTheEditOfALargeFileIsNoticed(t *testing.T) {
+	text := source(20_000)
+	for _, saved := range []string{text + "more", text[:len(text)-1], text[:len(text)-1] + "!", text} {
+		var b *box
+		b = newBox(t, files{"f": text}, func(c *tools.Config) {
+			c.Hooks = []tools.Hooks{{Review: func(context.Context, tools.Call, []tools.Edit) tools.Verdict {
+				b.put("f", saved)
+				return tools.Verdict{Decision: tools.Allow}
+			}}}
+		})
+		_, err := b.Call(t.Context(), tools.Request{Tool: "search_replace", Args: tools.SearchReplaceArgs{Files: []string{"f"}, Pattern: "value000001", Replacement: "x"}})
+		changed := saved != text
+		if errors.Is(err, tools.ErrStaleFile) != changed || (b.get("f") == saved) != changed {
+			t.Errorf("with %d bytes saved over %d: %v", len(saved), len(text), err)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +17,6 @@ import (
 	"github.com/jinn/jinn/tools/internal/lines"
 	"github.com/jinn/jinn/tools/internal/notebook"
 	"github.com/jinn/jinn/tools/internal/pattern"
-	"github.com/jinn/jinn/tools/internal/txn"
 	"github.com/jinn/jinn/tools/internal/walk"
 )
 
@@ -109,7 +109,7 @@ func (r *replacer) run(ctx context.Context, a SearchReplaceArgs) error {
 		if changing > limit {
 			continue
 		}
-		if err := r.put(rel, txn.Sum(before), after, count); err != nil {
+		if err := r.put(rel, after, count); err != nil {
 			return err
 		}
 	}
@@ -138,7 +138,7 @@ func (r *replacer) run(ctx context.Context, a SearchReplaceArgs) error {
 // cannot be read as text is skipped. One that cannot take the replacement fails
 // the call, since half a rename is worse than none.
 func (r *replacer) replaceIn(rel string) (before, after []byte, count int, err error) {
-	_, before, err = r.d.readWhole(rel)
+	before, err = r.peek(rel)
 	if err == nil && lines.IsBinary(r.encoding.Decode(before[:min(len(before), lines.SniffSize)])) {
 		err = fault.Binary(rel)
 	}
@@ -159,7 +159,7 @@ func (r *replacer) replaceText(w *rewrite, text []byte) ([]byte, error) {
 		r.garbled = append(r.garbled, w.path)
 	}
 	splice := w.step(func(text []byte) (patch.Result, error) {
-		return patch.Splice(text, func(text []byte) ([]patch.Span, error) {
+		return patch.SpliceSeq(text, func(text []byte) (iter.Seq[patch.Span], error) {
 			spans, err := r.find(text)
 			if err != nil {
 				return nil, fault.New(fault.LimitExceeded, "simplify the pattern, or leave that file out", "%s: %s", w.path, coded(err).Message)
@@ -173,14 +173,23 @@ func (r *replacer) replaceText(w *rewrite, text []byte) ([]byte, error) {
 	return splice(text)
 }
 
-// put takes the checksum of the old content, so that a large file is not held twice.
-func (r *replacer) put(rel, sum string, after []byte, count int) error {
+// peek returns the bytes of a file that the walk has found.
+func (r *replacer) peek(rel string) ([]byte, error) {
+	_, err := r.d.ws.Resolve(rel) // which refuses what no tool may read
+	if err != nil {
+		return nil, err
+	}
+	f, err := r.Peek(rel)
+	if err == nil && (f == nil || f.IsLink()) {
+		err = fault.Missing(rel)
+	}
+	return f.Bytes(), err
+}
+
+func (r *replacer) put(rel string, after []byte, count int) error {
 	f, err := r.Read(rel)
 	if err != nil {
 		return err
-	}
-	if f.Sum() != sum {
-		return fault.Stale(rel, f.Sum(), sum)
 	}
 	r.total += count
 	r.counts = append(r.counts, fmt.Sprintf("%s: %d matches", rel, count))
@@ -188,20 +197,34 @@ func (r *replacer) put(rel, sum string, after []byte, count int) error {
 	return r.Put(rel, f.With(after))
 }
 
-func (r *replacer) find(text []byte) ([]patch.Span, error) {
-	matches, err := r.pattern.FindAll(text, maxReplacements+1)
-	spans, size := make([]patch.Span, 0, len(matches)), int64(0)
-	for _, m := range matches {
-		// There is no line after the last line end for ^ or $ to match.
-		if m[0] == len(text) && len(matches) > 1 && bytes.HasSuffix(text, []byte("\n")) {
-			break
+// find returns the replacements in text. Each is expanded only when it is reached.
+func (r *replacer) find(text []byte) (iter.Seq[patch.Span], error) {
+	matches, err := r.pattern.Matches(text, maxReplacements+1)
+	if err != nil {
+		return nil, err
+	}
+	spans := func(yield func(patch.Span) bool) {
+		var expanded []byte
+		for m := range matches.All {
+			// There is no line after the last line end for ^ or $ to match.
+			if m[0] == len(text) && matches.Count > 1 && bytes.HasSuffix(text, []byte("\n")) {
+				return
+			}
+			expanded = r.template.Expand(expanded[:0], text, m)
+			if !yield(patch.Span{Start: m[0], End: m[1], Text: expanded}) {
+				return
+			}
 		}
-		spans = append(spans, patch.Span{Start: m[0], End: m[1], Text: r.template.Expand(text, m)})
-		if size += int64(len(spans[len(spans)-1].Text)); size > r.d.limits.FileBytes || len(spans) > maxReplacements {
+	}
+	count, size := 0, int64(0)
+	for span := range spans {
+		count++
+		size += int64(len(span.Text))
+		if size > r.d.limits.FileBytes || count > maxReplacements {
 			return nil, fault.New(fault.LimitExceeded, "narrow the pattern", "more than %d matches, or %d bytes of replacements, in one file", maxReplacements, r.d.limits.FileBytes)
 		}
 	}
-	return spans, err
+	return spans, nil
 }
 
 // expand returns the regular files that the arguments name, each once.

@@ -54,10 +54,11 @@ func (p *Pattern) Template(replacement string) (Template, error) {
 	return append(t, part{replacement[done:], -1}), nil
 }
 
-// Expand returns the replacement for one match of FindAll.
-func (t Template) Expand(text []byte, match []int) (out []byte) {
+// Expand appends to out the replacement for one match of FindAll.
+func (t Template) Expand(out, text []byte, match []int) []byte {
 	for _, p := range t {
-		if out = append(out, p.text...); p.group >= 0 && match[2*p.group] >= 0 {
+		out = append(out, p.text...)
+		if p.group >= 0 && match[2*p.group] >= 0 {
 			out = append(out, text[match[2*p.group]:match[2*p.group+1]]...)
 		}
 	}

@@ -1,9 +1,11 @@
 package txn
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -146,12 +148,44 @@ func (l *Log) stage(temp string, f *File, target string) error {
 // recheck catches a writer that does not take our lock, such as an editor.
 func (l *Log) recheck(e *Edit) error {
 	return l.do("recheck", func() error {
+		if l.stillHolds(e.Path, e.Before) {
+			return nil
+		}
 		now, _, err := l.read(e.Path)
 		if err == nil && !now.equal(e.Before) {
 			return fault.Stale(e.Path, now.Sum(), e.Before.Sum())
 		}
 		return err
 	})
+}
+
+// stillHolds reports whether rel is surely the regular file f. It compares a piece
+// at a time, so that a large file is not in memory once more.
+func (l *Log) stillHolds(rel string, f *File) bool {
+	const pieceSize = 256 << 10
+	if len(f.Bytes()) <= pieceSize {
+		return false // reading it whole costs no more
+	}
+	info, _ := l.lstat(rel)
+	if info == nil || info.Mode() != f.Mode {
+		return false
+	}
+	src, err := l.ws.OpenResolved(rel)
+	if err != nil {
+		return false
+	}
+	defer src.Close()
+	piece := make([]byte, pieceSize)
+	for rest := f.Data; ; {
+		n, err := src.Read(piece)
+		if !bytes.HasPrefix(rest, piece[:n]) {
+			return false
+		}
+		rest = rest[n:]
+		if err != nil {
+			return errors.Is(err, io.EOF) && len(rest) == 0
+		}
+	}
 }
 
 // finish applies the staged entries and retires the record.

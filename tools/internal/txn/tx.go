@@ -104,6 +104,7 @@ type Tx struct {
 	files  map[string]*Edit
 	folded map[string]*Edit // by the path's appearance, in lower case
 	order  []*Edit
+	peeked *Edit // the last that Peek has read
 	bytes  int64
 	unlock func()
 }
@@ -121,6 +122,33 @@ func (tx *Tx) Read(rel string) (*File, error) {
 		return nil, fault.Irregular(rel)
 	}
 	return e.After, nil
+}
+
+// Peek is Read for a file that may well not change. It becomes a part of the
+// change, and counts toward its limits, only if it is then read or put. If that
+// comes before the next Peek, the disk is not read again.
+func (tx *Tx) Peek(rel string) (*File, error) {
+	if e := tx.files[rel]; e != nil {
+		return e.After, nil
+	}
+	e, err := tx.unchanged(rel)
+	if err != nil {
+		return nil, err
+	}
+	tx.peeked = e
+	return e.After, nil
+}
+
+// unchanged returns the Edit that leaves rel as it is on disk.
+func (tx *Tx) unchanged(rel string) (*Edit, error) {
+	if tx.peeked != nil && tx.peeked.Path == rel {
+		return tx.peeked, nil
+	}
+	f, info, err := tx.log.read(rel)
+	if err != nil {
+		return nil, err
+	}
+	return &Edit{Path: rel, Before: f, After: f, info: info, dir: info != nil && info.IsDir()}, nil
 }
 
 // Original returns the file as it is on disk.
@@ -161,17 +189,17 @@ func (tx *Tx) load(rel string) (*Edit, error) {
 	if limit := tx.log.limits.Files; len(tx.order) >= limit {
 		return nil, fault.New(fault.LimitExceeded, "split the change into several calls", "the call touches more than %d files", limit)
 	}
-	f, info, err := tx.log.read(rel)
+	e, err := tx.unchanged(rel)
 	if err != nil {
 		return nil, err
 	}
+	f := e.Before
 	// Where the file system ignores letter case or how accents are composed, two
 	// spellings would get two copies of one file.
 	folded := strings.ToLower(workspace.Appearance(rel))
-	if twin := tx.folded[folded]; twin != nil && f != nil && f.Links == 1 && twin.info != nil && os.SameFile(twin.info, info) {
+	if twin := tx.folded[folded]; twin != nil && f != nil && f.Links == 1 && twin.info != nil && os.SameFile(twin.info, e.info) {
 		return nil, fault.New(fault.AlreadyExists, "use one spelling; change a name's letter case with mv through run_shell", "%s and %s are the same file", twin.Path, rel)
 	}
-	e := &Edit{Path: rel, Before: f, After: f, info: info, dir: info != nil && info.IsDir()}
 	tx.folded[folded] = e
 	tx.files[rel], tx.order = e, append(tx.order, e)
 	tx.bytes += int64(len(f.Bytes()))
