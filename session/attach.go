@@ -26,6 +26,36 @@ const (
 	maxAttachmentName = 1024
 )
 
+// An AttachmentError is the cause of an [ErrInvalidRequest] that refuses a file.
+// The request's error has advice for the host's programmer; this has the facts,
+// for a host that words them for its users.
+type AttachmentError struct {
+	// Name is the attachment's, or empty for [TooManyAttachments].
+	Name  string
+	Fault AttachmentFault
+}
+
+// Error returns the name and the fault.
+func (e *AttachmentError) Error() string { return "attachment " + e.Name + ": " + string(e.Fault) }
+
+// An AttachmentFault says why a file was refused.
+type AttachmentFault string
+
+// The faults.
+const (
+	TooManyAttachments   AttachmentFault = "too_many"
+	AttachmentTooLarge   AttachmentFault = "too_large"
+	AttachmentSecret     AttachmentFault = "secret"      // it has a name that no tool may read
+	AttachmentBadPicture AttachmentFault = "bad_picture" // it is damaged, too large to decode, or not the picture that its type says
+	AttachmentMalformed  AttachmentFault = "malformed"   // its name, its media type or its lack of Data is at fault
+)
+
+func refuseFile(name string, fault AttachmentFault, format string, args ...any) error {
+	refusal := fail.Errorf(ErrInvalidRequest, format, args...)
+	refusal.Err = &AttachmentError{Name: name, Fault: fault}
+	return refusal
+}
+
 // textFor returns the text of a request or a message. One that has only files
 // gets a line that names them, since it is a turn of the conversation too.
 func textFor(text string, attachments []Attachment) string {
@@ -46,7 +76,7 @@ func textFor(text string, attachments []Attachment) string {
 // with their types and their pictures. It stores nothing.
 func (m *Manager) checkAttachments(attachments []Attachment) ([]Attachment, error) {
 	if len(attachments) > maxAttachments {
-		return nil, invalid("there are %d attachments, and the limit is %d; send them in several messages, or as an archive", len(attachments), maxAttachments)
+		return nil, refuseFile("", TooManyAttachments, "there are %d attachments, and the limit is %d; send them in several messages, or as an archive", len(attachments), maxAttachments)
 	}
 	var checked []Attachment
 	for _, a := range attachments {
@@ -64,14 +94,18 @@ func (m *Manager) checkAttachment(sent Attachment) (Attachment, error) {
 	stated := media.Bare(sent.MediaType)
 	switch {
 	case len(a.Name) > maxAttachmentName:
-		return a, invalid("an attachment's name is limited to %d bytes", maxAttachmentName)
+		return a, refuseFile(a.Name, AttachmentMalformed, "an attachment's name is limited to %d bytes", maxAttachmentName)
 	case sent.MediaType != "" && stated == "":
-		return a, invalid("the attachment %.200q has the malformed media type %.80q; give one such as text/csv, or none", a.Name, sent.MediaType)
+		return a, refuseFile(a.Name, AttachmentMalformed, "the attachment %.200q has the malformed media type %.80q; give one such as text/csv, or none", a.Name, sent.MediaType)
 	case len(sent.Data) == 0 && (sent.Path != "" || sent.SHA256 != ""):
-		return a, invalid("the attachment %.200q has no Data; a session does not read it from Path or SHA256", a.Name)
+		return a, refuseFile(a.Name, AttachmentMalformed, "the attachment %.200q has no Data; a session does not read it from Path or SHA256", a.Name)
 	}
 	if e, ok := errors.AsType[*tools.Error](m.tools.CheckAttachment(a.Name, len(a.Data))); ok {
-		return a, invalid("the attachment %s; %s", e.Message, e.Suggestion)
+		fault := AttachmentSecret
+		if e.Code == tools.ErrFileTooLarge {
+			fault = AttachmentTooLarge
+		}
+		return a, refuseFile(a.Name, fault, "the attachment %s; %s", e.Message, e.Suggestion)
 	}
 	found := media.Type(a.Name, a.Data)
 	a.MediaType = cmp.Or(stated, found)
@@ -84,7 +118,7 @@ func (m *Manager) checkAttachment(sent Attachment) (Attachment, error) {
 		a.MediaType = found
 		a.Picture = &picture
 	case media.IsPicture(a.MediaType):
-		return a, invalid("the attachment %.200q cannot be shown to a model: %w; to pass it as a plain file, give it the media type application/octet-stream", a.Name, err)
+		return a, refuseFile(a.Name, AttachmentBadPicture, "the attachment %.200q cannot be shown to a model: %v; to pass it as a plain file, give it the media type application/octet-stream", a.Name, err)
 	}
 	return a, nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -127,6 +128,9 @@ func (x *exchange) explain(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
+	if file, ok := errors.AsType[*session.AttachmentError](err); ok {
+		return badRequest(explainFile(file))
+	}
 	refusal, ok := errors.AsType[*session.Error](err)
 	if !ok {
 		refusal = &session.Error{Reason: session.ErrInternal}
@@ -148,4 +152,19 @@ func (x *exchange) explain(err error) *problem {
 		x.tenant.log.Error("request failed", "path", x.URL.Path, "error", err)
 	}
 	return &problem{http.StatusInternalServerError, refusal.Reason, "Something went wrong in the service. Try again, or ask its operator to look at the log."}
+}
+
+func explainFile(e *session.AttachmentError) string {
+	name := fmt.Sprintf("“%.100s”", e.Name)
+	switch e.Fault {
+	case session.TooManyAttachments:
+		return "That is too many files for one message. Send them a few at a time."
+	case session.AttachmentTooLarge:
+		return name + " is too large. Attach a smaller file."
+	case session.AttachmentSecret:
+		return name + " is named like a file of passwords or keys, so nothing was sent. Remove it, or rename it if it has none."
+	case session.AttachmentBadPicture:
+		return name + " could not be opened as a picture. It may be damaged or too large. Remove it, or attach another copy."
+	}
+	return name + " could not be attached. Remove it, or rename it and attach it again."
 }

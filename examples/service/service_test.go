@@ -238,3 +238,17 @@ func TestMarkdownKeepsHTMLAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedFileIsExplainedPlainly(t *testing.T) {
+	a, _, _ := open(t, t.TempDir(), script{})
+	for attachments, want := range map[string]string{
+		`{"name":"id_rsa","data":"eA=="}`:                           "“id_rsa” is named like a file of passwords or keys",
+		`{"name":"cat.png","mediaType":"image/png","data":"eA=="}`:  "“cat.png” could not be opened as a picture",
+		`{"name":"a.csv","mediaType":"not a type","data":"eA=="}`:   "“a.csv” could not be attached",
+		strings.Repeat(`{"data":"eA=="},`, 100) + `{"data":"eA=="}`: "That is too many files",
+	} {
+		if got := a.do(400, "", `{"attachments":[`+attachments+`]}`).Result; !strings.HasPrefix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
