@@ -55,7 +55,7 @@ func (s *Session) Fork(ctx context.Context, r ForkRequest) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer marker.Release()
+	defer func() { _ = marker.Release() }()
 	fork := &Session{m: s.m, id: info.ID}
 	err = fail.Store(s.m.store.Create(ctx, info))
 	if err == nil {

@@ -103,7 +103,7 @@ func (h *host) killFork(writes int, meanwhile func()) (ended bool) {
 	meanwhile()
 	store.halt = runtime.Goexit
 	close(die)
-	<-done
+	h.check(<-done)
 	for _, lease := range store.leases { // as the kernel would
 		h.check(lease.Release())
 	}
