@@ -108,6 +108,13 @@ func TestSandboxShowsOnlyWhatGitHasOfATrackedSecret(t *testing.T) {
 	}
 	wantText(t, b.get(".env"), "made-up-0123")
 
+	// A file that the user renames and adds is the project's.
+	b.check(os.Rename(b.path("not [ignored]/.env"), b.path("sample")))
+	b.git("", "add", "sample")
+	wantText(t, b.passes("git status --short"), "A  sample")
+	b.git("", "rm", "-qf", "sample")
+	b.git("", "prune")
+
 	// An entry in the index does not open a file.
 	b.passes("git update-index --add --cacheinfo 100644,$(git rev-parse :a),.aws/credentials")
 	lacksText(t, b.again(t).passes(everything), "MADE-UP")

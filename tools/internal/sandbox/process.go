@@ -76,6 +76,7 @@ func (s *station) start(ctx context.Context, spec Spec) (p *Process, err error) 
 }
 
 func (s *station) startOnce(ctx context.Context, spec Spec) (*Process, error) {
+	start := time.Now()
 	l, err := s.plan(spec)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (s *station) startOnce(ctx context.Context, spec Spec) (*Process, error) {
 	p := &Process{station: s, launch: l, began: time.Now(), done: make(chan struct{})}
 	l.known = s.redactor(l, l.secrets.redacted, nil)
 	p.redactor = l.known
-	p.nextLook = time.Now().Add(minPause)
+	p.nextLook = time.Now().Add(pauseAfter(start))
 	l.git, p.leaveGit = s.guardGit(l)
 	p.child, err = s.engine.start(ctx, l)
 	if err != nil {

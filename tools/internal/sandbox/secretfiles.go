@@ -78,25 +78,39 @@ func (s *secretFiles) find(root string) secretsNow {
 			continue
 		}
 		now.users.Files = append(now.users.Files, f)
-		if s.isFixture(f) && !s.isMarked(f.Info) {
+		isOpen := s.isFixture(f) && !s.isMarked(f.Info)
+		if isOpen {
 			continue
 		}
 		t := s.trackingOf(f, repos)
-		switch {
-		case t.same:
-			now.inGit = append(now.inGit, f.Path)
-			continue
-		case t.blob != "" && !f.Info.IsDir():
-			now.changed[f.Path] = t.blob
-		default:
-			now.masked = append(now.masked, f.Path)
+		now.list(f, t)
+		if !t.same {
+			marks = append(marks, markOf(f.Info))
 		}
-		marks = append(marks, markOf(f.Info))
 	}
-	moved := s.updateMarks(root, marks)
-	now.masked = append(now.masked, moved...)
-	now.redacted = append(now.redacted, moved...)
+	var moved secrets.Found
+	for _, path := range s.updateMarks(root, marks) {
+		moved.Add(path, false)
+	}
+	for _, f := range moved.Files {
+		t := s.trackingOf(f, repos)
+		t.same = t.same && !f.Info.IsDir() // a locked folder may hold more than git has
+		now.redacted = append(now.redacted, f.Path)
+		now.list(f, t)
+	}
 	return now
+}
+
+// list files one of the user's secrets under what git has of it.
+func (now *secretsNow) list(f secrets.File, t tracking) {
+	switch {
+	case t.same:
+		now.inGit = append(now.inGit, f.Path)
+	case t.blob != "" && !f.Info.IsDir():
+		now.changed[f.Path] = t.blob
+	default:
+		now.masked = append(now.masked, f.Path)
+	}
 }
 
 // isFixture reports whether a file is a test's key, or seems to have come with a

@@ -141,6 +141,7 @@ func (r *run) supervise(life context.Context, process *sandbox.Process, pipe *os
 	}
 	process.Stop()
 	r.exit.Status, r.exit.Leftover = process.Status(), process.Leftover()
+	process.Redactor() // a look for new secrets must not count as a held pipe
 	select {
 	case <-drained:
 	case <-time.After(drainTime): // something outside the group holds the pipe
