@@ -2,13 +2,37 @@ package wire
 
 import (
 	"encoding/base64"
-	"slices"
 	"strconv"
 	"strings"
 )
 
+const (
+	// longText is the length from which a Body remembers where it wrote a text.
+	longText = 128
+	// spareBytes is the most room that a Body takes for the requests to come.
+	spareBytes = 256 << 10
+)
+
 // A Body is the JSON of a request, written into one buffer.
-type Body struct{ json []byte }
+//
+// A session's next request mostly has the same texts in the same places. So a
+// Body that is used again steps over those that its buffer still holds, and a
+// step does not pay for escaping the whole history.
+type Body struct {
+	json []byte
+	// spans are the long texts in json, in order. Those from next on are the
+	// last request's, and are whole if this one has not written past their start.
+	spans []span
+	next  int
+}
+
+// A span is where a text stands in a buffer, as a JSON string.
+type span struct {
+	text       string
+	start, end int
+	// capacity is the buffer's, which tells it from a larger one that has replaced it.
+	capacity int
+}
 
 // reset empties b, with room for req and its escapes, so that it seldom grows.
 func (b *Body) reset(req *Request) {
@@ -30,7 +54,13 @@ func (b *Body) reset(req *Request) {
 			rest += 256 + base64.StdEncoding.EncodedLen(len(image.Data))
 		}
 	}
-	b.json = slices.Grow(b.json[:0], text+text/6+rest)
+	if size := text + text/6 + rest; size > cap(b.json) {
+		b.json = make([]byte, 0, size+min(size, spareBytes))
+	}
+	b.json = b.json[:0]
+	clear(b.spans[b.next:])
+	b.spans = b.spans[:b.next]
+	b.next = 0
 }
 
 // Bytes returns what has been written.
@@ -40,7 +70,25 @@ func (b *Body) Bytes() []byte { return b.json }
 func (b *Body) Raw(text string) { b.json = append(b.json, text...) }
 
 // Str writes prefix as it is, then value as a JSON string.
-func (b *Body) Str(prefix, value string) { b.json = AppendString(append(b.json, prefix...), value) }
+func (b *Body) Str(prefix, value string) {
+	b.Raw(prefix)
+	if len(value) < longText {
+		b.json = AppendString(b.json, value)
+		return
+	}
+	if b.next == len(b.spans) {
+		b.spans = append(b.spans, span{})
+	}
+	s := &b.spans[b.next]
+	b.next++
+	start := len(b.json)
+	if s.start == start && s.capacity == cap(b.json) && s.text == value {
+		b.json = b.json[:s.end]
+		return
+	}
+	b.json = AppendString(b.json, value)
+	*s = span{text: value, start: start, end: len(b.json), capacity: cap(b.json)}
+}
 
 // Number writes prefix and value, if there is a value.
 func (b *Body) Number(prefix string, value *float64) {
@@ -51,7 +99,7 @@ func (b *Body) Number(prefix string, value *float64) {
 
 // Base64 is Str for a value that ends in encoded data.
 func (b *Body) Base64(prefix, value string, data []byte) {
-	b.Str(prefix, value)
+	b.json = AppendString(append(b.json, prefix...), value)
 	b.json = append(base64.StdEncoding.AppendEncode(b.json[:len(b.json)-1], data), '"')
 }
 

@@ -29,7 +29,12 @@ const (
 // What a message becomes does not depend on later turns, so caches hold.
 func Normalize(history []provider.Message, origin provider.Info) ([]provider.Message, error) {
 	out := make([]provider.Message, 0, len(history)+1)
-	ids := make(idSet, len(history)/2)
+	count := 0
+	for i := range history {
+		count += len(history[i].Calls)
+	}
+	calls := make([]provider.Call, 0, count) // the copies of all, in one allocation
+	ids := newIDSet(count)
 	for i, m := range history {
 		switch m.Role {
 		case provider.RoleUser:
@@ -38,7 +43,11 @@ func Normalize(history []provider.Message, origin provider.Info) ([]provider.Mes
 			if m.Reasoning != nil && m.Reasoning.Origin != origin {
 				m.Reasoning = nil
 			}
-			m.Images, m.Calls = nil, slices.Clone(m.Calls)
+			m.Images = nil
+			if len(m.Calls) > 0 {
+				calls = append(calls, m.Calls...)
+				m.Calls = slices.Clip(calls[len(calls)-len(m.Calls):])
+			}
 			out = answer(merge(out, m), m.Calls, history[i+1:], ids)
 		case provider.RoleTool: // placed with its call, or dropped without one
 		default:
@@ -82,7 +91,7 @@ func merge(out []provider.Message, m provider.Message) []provider.Message {
 
 // answer rewrites calls in place and adds a result for each, taken from the
 // part of rest that comes before the next assistant message.
-func answer(out []provider.Message, calls []provider.Call, rest []provider.Message, ids idSet) []provider.Message {
+func answer(out []provider.Message, calls []provider.Call, rest []provider.Message, ids *idSet) []provider.Message {
 	first := len(out)
 	out = append(out, make([]provider.Message, len(calls))...)
 	results := out[first:]
@@ -126,23 +135,37 @@ func IsObject(text string) bool {
 	return gjson.Valid(text)
 }
 
-// An idSet counts how often each mapped id was asked for in one history.
-type idSet map[string]uint64
+const idLength = 9
+
+// An idSet maps the ids of one history.
+type idSet struct {
+	// asked counts how often each mapped id was asked for.
+	asked map[string]uint64
+	// forms holds the text of them all, in one allocation.
+	forms strings.Builder
+}
+
+func newIDSet(count int) *idSet {
+	s := &idSet{asked: make(map[string]uint64, count)}
+	s.forms.Grow(count * idLength)
+	return s
+}
 
 // add maps id to nine letters or digits, the strictest form that any service
 // wants. An id that repeats gets a new form each time.
-func (s idSet) add(id string) string {
+func (s *idSet) add(id string) string {
 	const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	h := fnv.New64a()
 	h.Write([]byte(id))
 	for sum := h.Sum64(); ; {
-		var form [9]byte
+		var form [idLength]byte
 		for i, n := 0, sum; i < len(form); i, n = i+1, n/uint64(len(alphabet)) {
 			form[i] = alphabet[n%uint64(len(alphabet))]
 		}
-		mapped := string(form[:])
-		seen := s[mapped]
-		s[mapped]++
+		s.forms.Write(form[:])
+		mapped := s.forms.String()[s.forms.Len()-idLength:]
+		seen := s.asked[mapped]
+		s.asked[mapped]++
 		if seen == 0 {
 			return mapped
 		}
