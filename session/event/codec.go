@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/jinn/jinn/provider"
 )
 
@@ -77,25 +79,28 @@ func Decode(session string, r Record) (Event, error) {
 		where := fmt.Sprintf("session %s: event %d ", session, r.Seq)
 		return Event{}, &Error{Reason: reason, Message: where + fmt.Sprintf(format, args...), Err: cause}
 	}
-	var raw stored[json.RawMessage]
-	err := json.Unmarshal(r.Data, &raw)
-	if raw.Version > Format {
-		return refuse(ErrTooNew, nil, "has format %d; this version reads up to %d", raw.Version, Format)
+	// The version and the type come first, so that the payload is parsed only once.
+	version := gjson.GetBytes(r.Data, "v").Int()
+	if version > Format {
+		return refuse(ErrTooNew, nil, "has format %d; this version reads up to %d", version, Format)
 	}
-	if err != nil || raw.Version < 1 {
-		return refuse(ErrCorrupt, err, "is malformed")
-	}
-	payload := newPayload(logged, raw.Type)
-	if payload == nil {
-		return refuse(ErrTooNew, nil, "has the unknown type %.80q", raw.Type)
-	}
-	if err := json.Unmarshal(raw.Data, payload); err != nil {
+	kind := gjson.GetBytes(r.Data, "type").Str
+	payload := newPayload(logged, kind)
+	whole := stored[any]{Data: payload}
+	err := json.Unmarshal(r.Data, &whole)
+	switch {
+	case err != nil:
 		return refuse(ErrCorrupt, err, "is malformed: %v", err)
-	}
-	if raw.Version == 1 {
+	case version < 1:
+		return refuse(ErrCorrupt, nil, "is malformed")
+	case payload == nil:
+		return refuse(ErrTooNew, nil, "has the unknown type %.80q", kind)
+	case !gjson.GetBytes(r.Data, "data").Exists():
+		return refuse(ErrCorrupt, nil, "has no data")
+	case version == 1:
 		upgrade(payload)
 	}
-	return Event{Session: session, Seq: r.Seq, Time: raw.Time, Data: payload}, nil
+	return Event{Session: session, Seq: r.Seq, Time: whole.Time, Data: payload}, nil
 }
 
 // newPayload returns an empty payload of the named type, or nil.
