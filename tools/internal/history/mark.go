@@ -56,7 +56,7 @@ func (s *Store) mustRecordLook(open windows) bool {
 
 // Sync records what has changed since the last look, and returns a mark.
 func (s *Store) Sync(ctx context.Context) (int64, error) {
-	err := s.write(ctx, func() error { return s.look(ctx) })
+	err := s.afterLook(ctx, func() error { return nil })
 	if err != nil {
 		return 0, err
 	}

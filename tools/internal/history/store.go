@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/jinn/jinn/tools/internal/fault"
+	"github.com/jinn/jinn/tools/internal/fileid"
 	"github.com/jinn/jinn/tools/internal/txn"
 	"github.com/jinn/jinn/tools/internal/walk"
 	"github.com/jinn/jinn/tools/internal/workspace"
@@ -63,11 +64,14 @@ type Store struct {
 	listings walk.Listings
 	// held has the Call of each window that this Store keeps open, by the name of
 	// its file, so that a look need not read and probe them all.
-	held sync.Map
+	held  sync.Map
+	turns turns
 
 	mu    sync.Mutex // guards the fields below
 	index *index     // nil until it is needed
 	looks uint32
+	// manifestID is that of the manifest that was last found fit to write under.
+	manifestID fileid.ID
 	// collected is the size of the contents after the last collection.
 	collected int64
 
@@ -143,9 +147,20 @@ func (s *Store) writeManifest(m manifest) error {
 
 // create makes the history's folders if they are missing.
 func (s *Store) create() error {
+	var id fileid.ID
+	if info, err := os.Stat(s.manifestPath()); err == nil {
+		id = fileid.Of(info).ID
+	}
+	if id.Size > 0 && id == s.manifestID {
+		return nil
+	}
 	m, err := s.readManifest()
-	if m.Version != 0 || err != nil {
+	if err != nil {
 		return err
+	}
+	if m.Version != 0 {
+		s.manifestID = id
+		return nil
 	}
 	s.index = nil // someone may have deleted the history that it came from
 	for _, dir := range []string{s.log.dir, s.contents.dir, s.windowsDir()} {

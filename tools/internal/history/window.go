@@ -55,11 +55,7 @@ func (s *Store) Open(ctx context.Context, call Call) (*Window, error) {
 		return w, nil
 	}
 	w.lock = flock.New(filepath.Join(s.windowsDir(), call.ID))
-	err := s.write(ctx, func() error {
-		err := s.look(ctx)
-		if err != nil {
-			return err
-		}
+	err := s.afterLook(ctx, func() error {
 		_ = os.Rename(s.sparePath(), w.lock.Path()) // with no spare, open makes a file
 		return w.open()
 	})
@@ -117,12 +113,9 @@ func (w *Window) Close(ctx context.Context) error {
 		}
 		return nil
 	}
-	return w.store.write(ctx, func() error {
-		err := w.store.look(ctx)
-		if err == nil {
-			w.retire()
-		}
-		return err
+	return w.store.afterLook(ctx, func() error {
+		w.retire()
+		return nil
 	})
 }
 
