@@ -44,16 +44,16 @@ func (d *Dispatcher) undoCommand(ctx context.Context, a UndoArgs, target *histor
 	if err != nil {
 		return Result{}, err
 	}
+	var changes []history.Change
+	for _, r := range plan.Reversals {
+		changes = append(changes, r.Change)
+	}
 	// When the host undoes an owner's call, that owner's diff should show it.
 	call := authorityOf(ctx).call
 	owner := cmp.Or(txn.OwnerOf(ctx), target.Owner)
 	err = d.history.CarryOut(tx, plan, history.Call{ID: call.ID, Tool: call.Tool, Owner: owner})
 	if err != nil {
 		return Result{}, err
-	}
-	var changes []history.Change
-	for _, r := range plan.Reversals {
-		changes = append(changes, r.Change)
 	}
 	result := restoredResult(call.ID, changes)
 	result.Text = joinLines(result.Text, notes...)

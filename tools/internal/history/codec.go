@@ -181,6 +181,9 @@ func (d *decoder) id() (id fileid.ID) {
 	return id
 }
 
+// shortChange is about the least that an encoded change takes, in bytes.
+const shortChange = 64
+
 func decodeRecord(payload []byte) (*Record, error) {
 	d := decoder{rest: payload}
 	r := &Record{Cause: Cause(d.number())}
@@ -190,6 +193,9 @@ func decodeRecord(payload []byte) (*Record, error) {
 	r.Tool = d.text()
 	for n := d.number(); n > 0 && !d.failed; n-- {
 		r.Owners = append(r.Owners, d.text())
+	}
+	if d.more() { // room for all at once, since growing leaves five times as much garbage
+		r.Changes = make([]loggedChange, 0, min(len(d.rest)/shortChange+1, recordChanges))
 	}
 	for d.more() {
 		var c loggedChange

@@ -29,7 +29,7 @@ func (s *Store) look(ctx context.Context) error {
 		return err
 	}
 	if len(w.gone) > largeChange {
-		s.listings = walk.Listings{MaxBytes: listingBytes} // most of it is stale
+		s.dropListings()
 	}
 	s.traceMoves(w)
 	ignorer := walk.NewIgnorer(s.ws)
@@ -70,6 +70,16 @@ func (s *Store) look(ctx context.Context) error {
 		s.tidy()
 	}
 	return err
+}
+
+// dropListings frees what speeds the next look up. A large change makes most of
+// that stale, and needs the memory.
+func (s *Store) dropListings() {
+	s.listings = walk.Listings{MaxBytes: listingBytes}
+	s.index.top = nil
+	for _, e := range s.index.entries {
+		e.inside = nil
+	}
 }
 
 // changesOf yields the changes that a look has found, with the cause r. Those of

@@ -19,11 +19,17 @@ type Reversal struct {
 	// Permanent is set if what it holds now is deleted, and was never kept.
 	Permanent bool
 
-	put    txn.Put
-	expect txn.Expectation
+	// A plan may have hundreds of thousands, so the small fields stand together.
+	reused  bool // it is another's donor
+	dropped bool // it has been taken out of the plan
+	put     txn.Put
+	step    int32 // its place in the finished plan
+	// size and modified are those of the file or link that the path holds now.
+	size, modified int64
 	// donor is the reversal that takes away the very thing that this one needs.
-	donor  *Reversal
-	reused bool // it is another's donor
+	donor *Reversal
+	// nextDonor is the next by path that takes away the same content as this one.
+	nextDonor *Reversal
 }
 
 // replaces is false if only the mode changes.
@@ -44,19 +50,21 @@ type Plan struct {
 // A planner works a Plan out from the index, just after a look.
 type planner struct {
 	*Store
-	plan   Plan
-	byPath map[string]*Reversal
+	plan Plan
+	// planned has the reversals of the runs, sorted, and added those that they
+	// need besides. Either may have dropped ones.
+	planned []*Reversal
+	added   map[string]*Reversal
 	// lostData is set if something was removed that cannot be put back.
 	lostData bool
 }
 
-// newPlan plans to take back runs. overrule says whether to discard what someone
-// else has made of a path since.
+// newPlan plans to take back runs, which are sorted. overrule says whether to
+// discard what someone else has made of a path since.
 func (s *Store) newPlan(runs []*run, overrule func(path string, now State) bool) *Plan {
-	p := &planner{Store: s, byPath: map[string]*Reversal{}}
-	for i, r := range runs {
+	p := &planner{Store: s, planned: make([]*Reversal, 0, len(runs)), added: map[string]*Reversal{}}
+	for _, r := range runs {
 		p.consider(r, overrule)
-		runs[i] = nil // so that a large change is not in memory twice
 	}
 	p.findSources()
 	p.spareWhatIsNotKept()
@@ -64,59 +72,78 @@ func (s *Store) newPlan(runs []*run, overrule func(path string, now State) bool)
 	p.provideFolders()
 
 	p.plan.Reversals = p.sorted()
+	for i, r := range p.plan.Reversals {
+		r.step = int32(i)
+	}
 	sort.Slice(p.plan.Conflicts, func(i, j int) bool { return p.plan.Conflicts[i].Path < p.plan.Conflicts[j].Path })
 	sort.Slice(p.plan.Left, func(i, j int) bool { return p.plan.Left[i].Path < p.plan.Left[j].Path })
-	return &p.plan
+	return new(p.plan) // a copy, so that the planner can go
 }
 
 func (p *planner) sorted() []*Reversal {
-	list := make([]*Reversal, 0, len(p.byPath))
-	for _, r := range p.byPath {
+	list := append(make([]*Reversal, 0, len(p.planned)+len(p.added)), p.planned...)
+	for _, r := range p.added {
 		list = append(list, r)
 	}
+	list = slices.DeleteFunc(list, func(r *Reversal) bool { return r.dropped })
 	slices.SortFunc(list, func(a, b *Reversal) int { return strings.Compare(a.Path, b.Path) })
 	return list
 }
 
+// find returns the plan's reversal of a path, or nil.
+func (p *planner) find(rel string) *Reversal {
+	r := p.added[rel]
+	i := sort.Search(len(p.planned), func(i int) bool { return p.planned[i].Path >= rel })
+	if r == nil && i < len(p.planned) {
+		r = p.planned[i]
+	}
+	if r == nil || r.Path != rel || r.dropped {
+		return nil
+	}
+	return r
+}
+
 func (p *planner) leave(r *Reversal, reason string) {
-	delete(p.byPath, r.Path)
+	r.dropped = true
 	p.plan.Left = append(p.plan.Left, Omission{r.Name(), reason})
 }
 
 func (p *planner) conflict(r *Reversal) {
-	delete(p.byPath, r.Path)
+	r.dropped = true
 	p.plan.Conflicts = append(p.plan.Conflicts, r.Change)
 }
 
 // consider adds the reversal of one path, unless someone has changed it since.
 func (p *planner) consider(last *run, overrule func(string, State) bool) {
 	now := p.index.state(last.Path)
-	r := &Reversal{Net: last.Net}
-	r.Before = now
+	left := last.After
+	r := &last.Reversal
 	r.After = last.first().Before
-	untouched := now == last.After && last.earlier == nil
+	r.Before = now
+	untouched := now == left && last.earlier == nil
 	// A folder has no content of its own for anyone to lose.
-	sameFolder := now.Kind == Folder && last.After.Kind == Folder && r.After.Kind != Folder
+	sameFolder := now.Kind == Folder && left.Kind == Folder && r.After.Kind != Folder
 	switch {
-	case now == r.After, now.Kind == Folder && r.After.Kind == Folder && last.After.Kind != Folder:
+	case now == r.After, now.Kind == Folder && r.After.Kind == Folder && left.Kind != Folder:
 	case untouched, sameFolder, now.Kind == Cache, overrule(r.Path, now):
-		p.add(r)
-	case last.After.Kind == Cache || r.After.Kind == Cache:
-	case last.After.Kind > Folder:
+		p.accept(r)
+	case left.Kind == Cache || r.After.Kind == Cache:
+	case left.Kind > Folder:
 		p.leave(r, "someone else has changed it since")
 	default:
 		p.conflict(r)
 	}
 }
 
-func (p *planner) add(r *Reversal) {
-	p.byPath[r.Path] = r
-	switch r.Before.Kind {
-	case File, Link:
+func (p *planner) add(r *Reversal) { p.added[r.Path] = r }
+
+// accept puts the reversal of the next run into the plan.
+func (p *planner) accept(r *Reversal) {
+	p.planned = append(p.planned, r)
+	if r.Before.IsFile() {
 		id := p.index.entries[r.Path].id
-		r.expect = txn.Expectation{File: true, Size: id.Size, Modified: id.Modified}
-	case Folder:
-		r.expect.EmptyFolder = true
+		r.size = id.Size
+		r.modified = id.Modified
 	}
 }
 
@@ -128,14 +155,15 @@ func (p *planner) findSources() {
 		sum  Sum
 	}
 	all := p.sorted()
-	donors := map[content][]*Reversal{}
-	for _, r := range all {
+	donors := make(map[content]*Reversal, len(all)/2) // the first that is not reused yet
+	for _, r := range slices.Backward(all) {
 		movable := r.Before.Exists() && r.Before.Kind != Folder && r.Before.Kind != Cache
 		// A donor must itself be sure to go, which it is if its own source is.
 		goes := !r.After.Exists() || r.After.Kind == Folder || p.kept(r.After)
 		if movable && goes && r.replaces() {
 			key := content{r.Before.Kind, r.Before.Sum}
-			donors[key] = append(donors[key], r)
+			r.nextDonor = donors[key]
+			donors[key] = r
 		}
 	}
 	for _, r := range all {
@@ -144,11 +172,11 @@ func (p *planner) findSources() {
 		case !r.After.Exists() || !r.replaces():
 		case r.After.Kind == Folder:
 			r.put = txn.PutFolder
-		case len(donors[key]) > 0:
+		case donors[key] != nil:
 			r.put = txn.PutMoved
-			r.donor = donors[key][0]
+			r.donor = donors[key]
 			r.donor.reused = true
-			donors[key] = donors[key][1:]
+			donors[key] = r.donor.nextDonor
 		case !p.kept(r.After):
 			p.leave(r, p.whyNotKept(r.Path, r.After))
 			p.lostData = p.lostData || r.After.Kind != Cache && !r.Before.Exists()
@@ -231,7 +259,7 @@ func (p *planner) leftovers(folder string) (caches []string, only bool) {
 	entries, err := os.ReadDir(p.ws.Abs(folder))
 	for _, entry := range entries {
 		rel := folder + "/" + entry.Name()
-		r := p.byPath[rel]
+		r := p.find(rel)
 		switch {
 		case r != nil && !r.After.Exists():
 		case r == nil && p.index.state(rel).Kind == Cache:
@@ -253,7 +281,7 @@ func (p *planner) provideFolders() {
 }
 
 func (p *planner) provideFolder(dir string) bool {
-	if r := p.byPath[dir]; r != nil {
+	if r := p.find(dir); r != nil {
 		return r.After.Kind >= Folder
 	}
 	if dir == "." || p.index.state(dir).Kind >= Folder {

@@ -33,10 +33,14 @@ func (s *Store) Plan(ctx context.Context, span Span, overrule func(path string, 
 			return err
 		}
 		runs, err := s.runs(ctx, span)
-		if err == nil {
-			plan = s.newPlan(runs, overrule)
+		if err != nil {
+			return err
 		}
-		return err
+		if len(runs) > largeChange {
+			s.dropListings()
+		}
+		plan = s.newPlan(runs, overrule)
+		return nil
 	})
 	return plan, err
 }
@@ -59,34 +63,44 @@ func (p *Plan) Refusal(suggestion string) error {
 
 // CarryOut applies a plan that has no conflicts as one transaction, which the
 // history records as the changes of call. tx was begun before the plan was made.
+// It empties plan.Reversals, so that a large change is not in memory twice.
 func (s *Store) CarryOut(tx *txn.Tx, plan *Plan, call Call) error {
 	if len(plan.Reversals) == 0 {
 		return nil
 	}
-	stepOf := map[*Reversal]int{}
-	for i, r := range plan.Reversals {
-		if r.reused {
-			stepOf[r] = i
-		}
+	if len(plan.Reversals) > largeChange {
+		s.mu.Lock()
+		s.index = nil // it is loaded again once the plan has gone
+		s.mu.Unlock()
 	}
 	swap := &txn.Swap{ID: call.ID, Steps: make([]txn.Step, len(plan.Reversals))}
-	swap.Note = func(w io.Writer) error { return plan.writeRecords(w, call) }
+	swap.Note = func(w io.Writer) error {
+		err := plan.writeRecords(w, call)
+		plan.Reversals = nil // the journal has them now
+		return err
+	}
+	sums := make([]*Sum, len(plan.Reversals))
 	for i, r := range plan.Reversals {
-		swap.Steps[i] = txn.Step{
+		step := txn.Step{
 			Path:    r.Path,
 			Remove:  r.Before.Exists() && r.replaces(),
-			Expect:  r.expect,
+			Expect:  txn.Expectation{EmptyFolder: r.Before.Kind == Folder, File: r.Before.IsFile(), Size: r.size, Modified: r.modified},
 			Put:     r.put,
-			From:    stepOf[r.donor],
 			Mode:    r.After.Mode,
 			SetMode: r.After.Kind == File || r.After.Kind == Folder,
 		}
+		switch r.put {
+		case txn.PutMoved:
+			step.From = int(r.donor.step)
+		case txn.PutFile, txn.PutLink:
+			sums[i] = new(r.After.Sum)
+		}
+		swap.Steps[i] = step
 	}
 	return tx.Swap(swap, func(i int, w io.Writer) error {
-		r := plan.Reversals[i]
-		err := s.contents.copyTo(w, r.After.Sum)
+		err := s.contents.copyTo(w, *sums[i])
 		if errors.Is(err, errNotKept) {
-			return fault.New(fault.IO, "leave that file out, and restore it from version control", "no file was changed: the kept content of %s is damaged", r.Path)
+			return fault.New(fault.IO, "leave that file out, and restore it from version control", "no file was changed: the kept content of %s is damaged", swap.Steps[i].Path)
 		}
 		return err
 	})

@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +28,9 @@ func (span Span) includes(r *Record) bool {
 // A run is an owner's changes of one path, with nobody else's in between, taken
 // together.
 type run struct {
-	Net
+	// Only the Net is filled in. A plan turns that round in place, so that a large
+	// change is not in memory twice.
+	Reversal
 	// earlier is the run before someone else changed the path, if there is one.
 	earlier *run
 }
@@ -66,14 +67,19 @@ func (s *Store) runs(ctx context.Context, span Span) ([]*run, error) {
 			}
 		}
 	})
-	byPath := func(a, b *run) int { return strings.Compare(a.Path, b.Path) }
-	return slices.SortedFunc(maps.Values(last), byPath), err
+	list := make([]*run, 0, len(last))
+	for _, r := range last {
+		list = append(list, r)
+	}
+	slices.SortFunc(list, func(a, b *run) int { return strings.Compare(a.Path, b.Path) })
+	return list, err
 }
 
 func extend(last map[string]*run, c Change, byCommand bool) {
 	r := last[c.Path]
 	if r == nil || r.After != c.Before {
-		r = &run{Net: Net{Change: c}, earlier: r}
+		r = &run{earlier: r}
+		r.Change = c
 		last[c.Path] = r
 	}
 	r.After = c.After
