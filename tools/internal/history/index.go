@@ -55,7 +55,8 @@ type index struct {
 	// debt is roughly how many bytes a new process would have to read to get
 	// from the saved index to this one.
 	debt int64
-	// lookRecorded is when this process last recorded a look. It is not saved.
+	// lookRecorded is when this process last recorded a look, or zero if it must
+	// record the next. It is not saved.
 	lookRecorded time.Time
 	// top is how the last look found the workspace's own entries.
 	top *folderSweep

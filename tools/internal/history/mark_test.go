@@ -44,6 +44,28 @@ func TestALookThatFindsNothingWritesNothing(t *testing.T) {
 	}
 }
 
+func TestAnotherProcessesChangesAreSyncedByTheNextLook(t *testing.T) {
+	f := newFixture(t, tree{"a": "a"})
+	other := f.another()
+	f.idle()
+	other.idle()
+	appends := 0
+	f.hook = func(step string) {
+		if step == "append record" {
+			appends++
+		}
+	}
+	f.idle()
+	if appends != 0 {
+		t.Errorf("%d records follow one that has no changes", appends)
+	}
+	other.command("other", func() { f.put(tree{"a": "theirs"}) })
+	f.idle()
+	if appends != 1 {
+		t.Errorf("%d records follow one that has changes", appends)
+	}
+}
+
 func TestCheckoutFindsTheFirstLookAfterAMark(t *testing.T) {
 	lookers := map[string]func(f, other *fixture){
 		"the same process": func(f, _ *fixture) { f.idle() },

@@ -197,6 +197,11 @@ func (s *Store) catchUp() error {
 	}
 	return s.log.read(s.index.position, 0, func(r *Record, position int64) error {
 		s.index.apply(r, position)
+		if len(r.Changes) > 0 {
+			// Its writer may have been killed before it synced. The next look's
+			// record makes it durable, before a session notes a position past it.
+			s.index.lookRecorded = time.Time{}
+		}
 		return nil
 	})
 }
