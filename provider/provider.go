@@ -56,6 +56,9 @@ type Capacity struct {
 	// RaiseContext tells a person how to give the model a larger context, where
 	// that is a setting of the server.
 	RaiseContext string
+	// Parameters is the size of the model, or 0 if unknown. A session gives a
+	// model of under three billion more help.
+	Parameters int64
 }
 
 // A Request is everything that the model sees for one step.
@@ -63,6 +66,9 @@ type Request struct {
 	System   string
 	Messages []Message
 	Tools    []Tool
+	// RequireCall asks that the reply be a call of one of the tools. A provider
+	// that cannot see to that ignores it.
+	RequireCall bool
 	// Params override the client's own settings for this request.
 	Params Params
 	// MaxTokens caps the reply, and can only lower the limit that Params or the

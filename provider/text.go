@@ -29,6 +29,7 @@ const textToolGuide = "To call a tool, write this with valid JSON, outside any c
 func TextRequest(req *Request) *Request {
 	out := *req
 	out.System, out.Tools = describeTools(req.System, req.Tools), nil
+	out.RequireCall = false
 	out.Messages = make([]Message, len(req.Messages))
 	names := map[string]string{}
 	for i, m := range req.Messages {

@@ -108,6 +108,8 @@ type (
 	TestsPinned = event.TestsPinned
 	// Weakened is [event.Weakened].
 	Weakened = event.Weakened
+	// FilesShown is [event.FilesShown].
+	FilesShown = event.FilesShown
 	// InstructionsFound is [event.InstructionsFound].
 	InstructionsFound = event.InstructionsFound
 	// SkillsSelected is [event.SkillsSelected].

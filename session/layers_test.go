@@ -12,7 +12,7 @@ import (
 )
 
 // layers are the parts of a session. Each may import only those after it.
-var layers = strings.Fields(". internal/runner internal/journal internal/chain internal/state internal/evidence internal/history event")
+var layers = strings.Fields(". internal/runner internal/journal internal/chain internal/state internal/coach internal/evidence internal/history event")
 
 const sessionPath = "github.com/jinn/jinn/session"
 

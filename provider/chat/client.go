@@ -40,6 +40,9 @@ type Config struct {
 	// ContextTokens caps the context size that Preflight reports, and stands
 	// in for it when the server does not tell.
 	ContextTokens int
+	// Parameters is the size of the model, in place of what the server tells.
+	// A session gives a model of under three billion more help.
+	Parameters int64
 	// IdleTimeout is the longest wait for the next piece of a reply;
 	// keep-alives do not count. The default is 10 minutes; 11 for DeepSeek,
 	// which may queue a request for ten; and 20 for Local, since a CPU reads a
@@ -67,7 +70,10 @@ type Config struct {
 
 // A Client is a [provider.Provider], [provider.Preflighter] and
 // [provider.SecretHolder]. Share one between sessions to share its connections.
-type Client struct{ service *wire.Service }
+type Client struct {
+	service    *wire.Service
+	parameters int64
+}
 
 // DeepSeek returns a client named "deepseek". It does no I/O.
 func DeepSeek(cfg Config) (*Client, error) {
@@ -153,7 +159,7 @@ func newClient(cfg Config, e encoder, d wire.Dialect) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{service}, nil
+	return &Client{service, cfg.Parameters}, nil
 }
 
 // Info implements [provider.Provider]. Its Model is empty when the server
@@ -168,7 +174,9 @@ func (c *Client) Secrets() []string { return c.service.Secrets() }
 // key, and asks the server afresh about its model. Ollama tells a context size
 // only for a loaded model, so there it loads the model.
 func (c *Client) Preflight(ctx context.Context) (provider.Capacity, error) {
-	return c.service.Preflight(ctx)
+	capacity, err := c.service.Preflight(ctx)
+	capacity.Parameters = cmp.Or(c.parameters, capacity.Parameters)
+	return capacity, err
 }
 
 // Complete implements [provider.Provider]. A local client that has had no

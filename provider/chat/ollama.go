@@ -34,6 +34,8 @@ func (p *prober) ollama(ctx context.Context) bool {
 	abilities := shown.Get("capabilities")
 	p.model.ContextTokens = size
 	p.model.RaiseContext = raiseOllamaContext
+	p.model.Parameters = shown.Get(`model_info.general\.parameter_count`).Int()
+	p.model.Forcing = wire.ByFormat
 	p.model.Defaults = ollamaSampling(shown)
 	p.model.Blind = abilities.Exists() && !strings.Contains(abilities.Raw, `"vision"`)
 	p.model.Admit = func(req *wire.Request) error { return refuseOverflow(req, size) }

@@ -42,6 +42,7 @@ func listedModel(ctx context.Context, s *wire.Service) (*wire.Model, []gjson.Res
 	}
 	model := &wire.Model{Capacity: provider.Capacity{Model: name}}
 	entry := find(list, "id", name)
+	model.Parameters = entry.Get("meta.n_params").Int() // llama-server's
 	// The names of vLLM, OpenRouter, Groq and Mistral.
 	for _, field := range []string{"max_model_len", "context_length", "context_window", "max_context_length"} {
 		model.ContextTokens = wire.Tighter(model.ContextTokens, wire.Count(entry.Get(field)))
@@ -135,6 +136,7 @@ func (p *prober) llamaServer(ctx context.Context) bool {
 	}
 	lacks := func(path string) bool { return props.Get(path).Type == gjson.False }
 	p.model.RaiseContext = "start llama-server with a larger --ctx-size"
+	p.model.Forcing = wire.ByToolChoice
 	p.model.Blind = lacks("modalities.vision")
 	if lacks("chat_template_caps.supports_tools") && lacks("chat_template_caps.supports_tool_calls") {
 		p.model.Admit = refuseTools

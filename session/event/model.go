@@ -74,6 +74,9 @@ type ModelReplied struct {
 	Interim bool `json:"interim,omitempty"`
 	// Broken says what is wrong with tool calls that it tried to write as text.
 	Broken string `json:"broken,omitempty"`
+	// Redraft is the file that a small model was asked to write anew in a plain
+	// reply. If the reply held it, Message is the call that writes it.
+	Redraft string `json:"redraft,omitempty"`
 	// Redacted has the ids of the calls whose arguments held a secret, and so
 	// are not logged as the model sent them.
 	Redacted []string `json:"redacted,omitempty"`

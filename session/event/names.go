@@ -30,6 +30,7 @@ var logged = []Payload{
 	(*Weakened)(nil),
 	(*SkillsSelected)(nil),
 	(*InstructionsFound)(nil),
+	(*FilesShown)(nil),
 	(*Researched)(nil),
 	(*Progressed)(nil),
 	(*Delegated)(nil),

@@ -30,11 +30,14 @@ type Quirks struct {
 
 	// staleReasoning is about one history, whose reasoning no longer verifies.
 	staleReasoning bool
+	// unforced is about one list of tools, of which the server can make no grammar.
+	unforced bool
 }
 
 // lasting returns the quirks that hold for other requests too.
 func (q Quirks) lasting() Quirks {
 	q.staleReasoning = false
+	q.unforced = false
 	return q
 }
 
@@ -44,7 +47,7 @@ func (q *Quirks) adapt(sent *Request, failure *provider.Error) bool {
 	text := strings.ToLower(failure.Message)
 	// Local servers answer 500 when a chat template or a projector objects.
 	if failure.Category == provider.BadRequest || failure.Category == provider.Unavailable {
-		if q.adaptPictures(sent, text) || q.adaptRoles(text) {
+		if q.adaptPictures(sent, text) || q.adaptRoles(text) || q.adaptForcing(sent, failure) {
 			return true
 		}
 	}
@@ -62,6 +65,13 @@ func turnOn(quirk *bool, text string, signs ...string) bool {
 	}
 	*quirk = true
 	return true
+}
+
+// adaptForcing needs no sign, since a request is about as good without forcing.
+func (q *Quirks) adaptForcing(sent *Request, failure *provider.Error) bool {
+	refused := sent.Forcing != 0 && failure.Status != 0
+	q.unforced = q.unforced || refused
+	return refused
 }
 
 func (q *Quirks) adaptRoles(text string) bool {

@@ -41,10 +41,17 @@ type Reply struct {
 
 	onText, onReasoning func(string)
 	streamed            bool // one of the two has been called
+	// textIsCall is set if the text has been held to the JSON form of a call.
+	textIsCall bool
 }
 
-func newReply(req *provider.Request) *Reply {
-	return &Reply{indexed: map[int64]*Draft{}, onText: req.OnText, onReasoning: req.OnReasoning}
+func newReply(req *Request) *Reply {
+	r := &Reply{indexed: map[int64]*Draft{}, onText: req.OnText, onReasoning: req.OnReasoning}
+	if req.Forcing == ByFormat {
+		r.textIsCall = true
+		r.onText = nil
+	}
+	return r
 }
 
 // A Draft is a Part that is still arriving. One with no Kind is left out.
@@ -206,6 +213,10 @@ func (r *Reply) finishedParts() ([]Part, error) {
 			return nil, Errorf(provider.Unavailable, "the reply has a tool call with no name")
 		case !r.Truncated && !r.Whole && !d.Done:
 			return nil, Errorf(provider.Unavailable, "the reply ended with one of its parts unfinished")
+		case d.Kind == Text && r.textIsCall && isCall(d.Body.String()):
+			call := gjson.Parse(d.Body.String())
+			d.Kind = Call
+			d.Call = provider.Call{Name: call.Get("name").Str, Args: call.Get("arguments").Raw}
 		case d.Kind == Text:
 			d.Text = d.Body.String()
 		case d.Kind == Call && !nameless:
@@ -217,6 +228,10 @@ func (r *Reply) finishedParts() ([]Part, error) {
 	}
 	return parts, nil
 }
+
+// isCall reports whether text is the whole JSON of a call. One that the output
+// limit has cut is not.
+func isCall(text string) bool { return gjson.Valid(text) && gjson.Get(text, "name").Str != "" }
 
 // callsOf returns the calls among parts, each with arguments and an id of its own.
 func callsOf(parts []Part, names aliases) []provider.Call {

@@ -52,6 +52,8 @@ type Request struct {
 	provider.Request
 	Model  string
 	Quirks Quirks
+	// Forcing is set if the reply is to be forced to be a call.
+	Forcing Forcing
 
 	askedEffort string // before it was put in the service's words
 }
@@ -112,7 +114,7 @@ func (s *Service) complete(ctx context.Context, req *provider.Request) (*provide
 		if err != nil {
 			return nil, err
 		}
-		reply := newReply(req)
+		reply := newReply(sent)
 		err = s.send(ctx, sent, reply)
 		if err == nil {
 			// Only an answer shows that the refusal was understood.
@@ -143,6 +145,9 @@ func (s *Service) currentModel(ctx context.Context) (*Model, error) {
 func (s *Service) prepare(req *provider.Request, model *Model, quirks Quirks) (*Request, aliases, error) {
 	out := &Request{Request: *req, Model: model.Model, Quirks: quirks}
 	out.askedEffort = cmp.Or(req.Params.Effort, s.cfg.ReasoningEffort)
+	if req.RequireCall && len(req.Tools) > 0 && !quirks.unforced {
+		out.Forcing = model.Forcing
+	}
 	var err error
 	out.Params, err = s.params(req, model, quirks)
 	if err != nil {

@@ -45,6 +45,8 @@ type Target struct {
 	ContextTokens int
 	// RaiseContext tells a person how to raise ContextTokens, if that is known.
 	RaiseContext string
+	// Parameters is the size of the model, or 0 if unknown.
+	Parameters int64
 	// TextTools is set once the provider has shown that it cannot call tools.
 	TextTools bool
 }
@@ -193,6 +195,7 @@ func (c *Chain) preflight(ctx context.Context, position int) error {
 	}
 	c.learn(position, func(t *Target) {
 		t.Info.Model = cmp.Or(t.Info.Model, told.Model)
+		t.Parameters = told.Parameters
 		t.ContextTokens = cmp.Or(c.limits.ContextTokens, defaultContextTokens)
 		serviceDecides := c.limits.ContextTokens == 0 || told.ContextTokens < c.limits.ContextTokens
 		if told.ContextTokens > 0 && serviceDecides {

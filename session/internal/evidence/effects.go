@@ -110,8 +110,10 @@ func (h *hearing) lacks(need event.Need, met, byHostTool bool) bool {
 
 func (h *hearing) needFile() {
 	l := h.Ledger
+	// A small model takes most actions for changes of files.
+	byHostTool := l.HostActed && (!h.Surroundings.Edits || h.Coached)
 	switch {
-	case !h.lacks(event.NeedFile, l.Worked(), l.HostActed && !h.Surroundings.Edits):
+	case !h.lacks(event.NeedFile, l.Worked(), byHostTool):
 	case len(l.Uncertain) > 0, h.Status == event.NoChange:
 		h.doubtful = true
 	default:

@@ -72,6 +72,8 @@ type Facts struct {
 	Surroundings tools.Surroundings
 	// Refusals counts, by reason, how often a claim has been sent back.
 	Refusals map[event.Reason]int
+	// Coached is set if a small model has worked on the goal.
+	Coached bool
 }
 
 // A Verdict is what follows from a claim. Exactly one of its fields is set.
@@ -171,9 +173,17 @@ func (h *hearing) pause(reason event.Reason) Verdict {
 	return Verdict{Stop: &event.Stopped{Status: event.Paused, Reason: reason, Text: h.Answer}}
 }
 
-// refuse tells the model of a problem the first time, and stops the second.
+// coachedChances is how often a small model's claim is sent back for one reason.
+// Each time it is asked in another way, whereas another model is told once.
+const coachedChances = 3
+
+// refuse tells the model of a problem, or stops the goal if it has had its chances.
 func (h *hearing) refuse(reason event.Reason, problem, advice string) Verdict {
-	if h.Refusals[reason] > 0 {
+	chances := 1
+	if h.Coached {
+		chances = coachedChances
+	}
+	if h.Refusals[reason] >= chances {
 		return Verdict{Stop: &event.Stopped{Status: event.Paused, Reason: reason, Text: problem}}
 	}
 	return Verdict{Refusal: &event.Nudged{Reason: reason, Text: history.Note("Not accepted: %s\n%s", problem, advice)}}
@@ -181,7 +191,7 @@ func (h *hearing) refuse(reason event.Reason, problem, advice string) Verdict {
 
 func (h *hearing) sendBack() Verdict {
 	problems := strings.Join(h.problems, "\n")
-	if h.silent {
+	if h.silent && !h.Coached {
 		return Verdict{Stop: &event.Stopped{Status: event.Paused, Reason: event.ErrEmptyAnswer, Text: "the model gave no answer, and the task is not done. " + problems}}
 	}
 	advice := "Do what is missing with the tools, then answer again."

@@ -10,6 +10,7 @@ import (
 	"github.com/jinn/jinn/provider"
 	"github.com/jinn/jinn/session/event"
 	"github.com/jinn/jinn/session/internal/chain"
+	"github.com/jinn/jinn/session/internal/coach"
 	"github.com/jinn/jinn/session/internal/fail"
 	"github.com/jinn/jinn/session/internal/lists"
 	"github.com/jinn/jinn/session/internal/state"
@@ -24,7 +25,8 @@ const (
 // model puts requests to the goal's providers, and logs what happens to them.
 type model struct {
 	*env
-	chain *chain.Chain
+	briefer *briefer
+	chain   *chain.Chain
 	// attempt names the provider while a request is out.
 	attempt *provider.Info
 	// sent has, by id, the arguments of the calls that the log holds redacted.
@@ -136,6 +138,7 @@ type attempts struct {
 func (m *model) ask(ctx context.Context) error {
 	h := &m.state().History
 	var tried attempts
+	var redraft *coach.Redraft
 	build := func(target chain.Target) (*provider.Request, error) {
 		m.warnOfContext(target)
 		if refusal := tried.sifting.refusal; refusal != nil && refusal.Target.Position != target.Position {
@@ -145,8 +148,19 @@ func (m *model) ask(ctx context.Context) error {
 		if h.Size() > tried.room && !tried.compacted {
 			return nil, errNoRoom
 		}
+		coached := m.coaches(ctx, target)
+		if coached {
+			if err := m.beginCoaching(ctx); err != nil {
+				return nil, err
+			}
+		}
+		req := m.nextRequest(tried.sifting.suspect())
+		redraft = nil
+		if coached {
+			req, redraft = m.coached(req)
+		}
 		// The results that the model is about to read are durable first.
-		return m.nextRequest(tried.sifting.suspect()), m.journal.Commit(ctx)
+		return req, m.journal.Commit(ctx)
 	}
 	for {
 		reply, err := m.complete(ctx, chain.Job{
@@ -158,7 +172,11 @@ func (m *model) ask(ctx context.Context) error {
 			if culprit := tried.sifting.suspect(); culprit != nil {
 				m.journal.Record(culprit)
 			}
-			m.recordReply(reply)
+			e := repliedOf(reply)
+			if redraft != nil {
+				takeRedraft(e, redraft)
+			}
+			m.recordReply(e)
 			return nil
 		}
 		if err := m.cure(ctx, err, &tried); err != nil {
@@ -182,8 +200,7 @@ func (m *model) nextRequest(suspect *event.SetAside) *provider.Request {
 	return req
 }
 
-func (m *model) recordReply(reply *chain.Reply) {
-	e := repliedOf(reply)
+func (m *model) recordReply(e *event.ModelReplied) {
 	for _, call := range e.Message.Calls {
 		if m.Archive.Secrets.Text(call.Args) != call.Args {
 			e.Redacted = append(e.Redacted, call.ID)

@@ -116,6 +116,7 @@ func newRun(e *env) *run {
 	changes := &changes{env: e}
 	r.prover = &prover{env: e, model: r.model, changes: changes}
 	r.briefer = &briefer{env: e, shared: e.Tools.Definitions()}
+	r.model.briefer = r.briefer
 	r.family = &family{env: e, prover: r.prover}
 	r.caller = &caller{env: e, model: r.model, changes: changes, family: r.family, briefer: r.briefer}
 	r.briefer.own = ownTools(e, r.model, r.briefer, r.family)

@@ -116,6 +116,9 @@ func (s *supervisor) Review(ctx context.Context, call *tools.Call, edits []tools
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := s.guardOverwrite(call, edits); err != nil {
+		return err
+	}
 	return s.family.guardTests(ctx, edits)
 }
 

@@ -142,6 +142,7 @@ func (s *State) toolFinished(e *event.ToolFinished) {
 	switch {
 	case slot == nil:
 	case !e.Nested:
+		s.Task.Coaching.NoteResult(slot.Call, e.Result)
 		slot.finish(e.Result)
 		s.closeBatch()
 	case started != nil && hadEffect(started.Call, e.Result):

@@ -116,6 +116,8 @@ func (s *State) Apply(e event.Event) {
 		s.briefed(data)
 	case *event.InstructionsFound:
 		s.instructed(data)
+	case *event.FilesShown:
+		s.filesShown(data)
 	case *event.SkillsSelected:
 		s.Task.Skills = data
 		if data.Text != "" {
@@ -137,6 +139,7 @@ func (s *State) Apply(e event.Event) {
 		s.SmallContext = data
 	case *event.Nudged:
 		lists.Put(&s.Task.Chances.Nudges, data.Reason, s.Task.Chances.Nudges[data.Reason]+1)
+		s.Task.Coaching.NoteRefusal(data)
 		s.say(data.Text)
 	case *event.Researched:
 		s.spend(data.Cost)
@@ -235,6 +238,7 @@ func (s *State) replied(e *event.ModelReplied) {
 	s.Total.Steps++
 	s.Run.Steps++
 	s.History.Reply(e)
+	s.Task.Coaching.NoteReply(e)
 	s.Task.noteWords(e.Message.Text)
 	for _, call := range e.Message.Calls {
 		s.Batch = append(s.Batch, newSlot(call, e))

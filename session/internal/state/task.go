@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jinn/jinn/session/event"
+	"github.com/jinn/jinn/session/internal/coach"
 	"github.com/jinn/jinn/session/internal/evidence"
 	"github.com/jinn/jinn/session/internal/history"
 	"github.com/jinn/jinn/session/internal/lists"
@@ -45,6 +46,8 @@ type Task struct {
 	Route     *event.HandedOff `json:"route,omitempty"`
 	Rebounded bool             `json:"rebounded,omitempty"`
 	Chances   Chances          `json:"chances,omitzero"`
+	// Coaching is nil until a small model works on the task.
+	Coaching *coach.Notes `json:"coaching,omitempty"`
 }
 
 // Policy is what the model's calls are held to.
