@@ -3,6 +3,7 @@
 need go jq cmp
 go build -o "$scratch/jinn" ./examples/jinn
 source .ci/gates.d/model.bash
+export JINN_CONFIG_DIR=$scratch/config
 
 mkdir "$scratch/work"
 cd "$scratch/work"

@@ -1,13 +1,12 @@
-# A live model tries the evaluation's tasks, with no false success
+# A live model tries the evaluation's tuning tasks, with no false verified
 
-need go python3
+need go python3 node cc make
 go build -o "$scratch/eval" ./examples/eval
 source .ci/gates.d/model.bash
 
-limits=(-steps 3) # and no time limit, which would make the score depend on the load
-[[ -z ${JINN_GATE_GGUF:-} ]] || limits=()
 rm -rf "$cache/eval"
-"$scratch/eval" -provider "local,url=$model_url" -keep "$cache/eval" "${limits[@]}" | tee "$scratch/table" ||
-	fail "a success was false, or the model could not be asked"
+"$scratch/eval" -provider "local,url=$model_url,model=$model" -keep "$cache/eval" | tee "$scratch/table" ||
+	fail "a verified result was false, or the model could not be asked"
 # A model that does nothing has no false success either.
-grep -qE '^Solved [1-9]' "$scratch/table" || fail "no task was solved, so the run shows nothing"
+(($(grep -c '\*\*solved\*\*' "$scratch/table") * 3 >= $(grep -c ' at step ' "$scratch/table"))) ||
+	fail "under a third of the tasks were solved"

@@ -140,3 +140,6 @@ run_node() {
 	cp "$2" "$scratch/script.mjs"
 	timeout 300 node "$scratch/script.mjs" "${@:3}"
 }
+
+# events ID prints the log of a session under $JINN_CONFIG_DIR as one JSON list.
+events() { jq -s 'map(.data)' "$JINN_CONFIG_DIR/jinn/sessions/$1/events.jsonl"; }

@@ -4,10 +4,14 @@
 
 need go jq
 go build -o "$scratch/jinn" ./examples/jinn
-source .ci/gates.d/model.bash
 source .ci/gates.d/ollama.bash
-JINN_TEST_OLLAMA=$ollama_url go test -tags gate -count=1 -run TestRealOllama ./provider/chat
-export DEEPSEEK_API_KEY=made-up-and-wrong
+import_granite cramped 4096 # Ollama's default context
+source .ci/gates.d/llama.bash
+# This build has no fast half-precision arithmetic, so plain attention in f32 is
+# several times quicker. More threads stall when the CPUs are busy.
+MKL_NUM_THREADS=1 serve_llama "$granite" --chat-template-file "$granite_jinja" --n-predict 96 --threads 1 --flash-attn off -ctk f32 -ctv f32
+JINN_TEST_OLLAMA=$ollama_url JINN_TEST_LLAMA=$model_url go test -tags gate -count=1 -run TestReal ./provider/chat
+export DEEPSEEK_API_KEY=made-up-and-wrong JINN_CONFIG_DIR=$scratch/config
 
 mkdir "$scratch/work"
 cd "$scratch/work"
@@ -33,23 +37,18 @@ out=$(jinn resume long "$question")
 expect "the session goes on" '.ok' "$out"
 expect "the server's overflow led to compaction" 'any(.type == "compacted" and .data.cause == "overflow")' "$(events long)"
 
-# The model is shown the workspace's path, and miscopies a random one. It is also
-# too small to choose well among many tools.
-mkdir -p "$cache/notes"
-cd "$cache/notes"
 echo "The password is marmalade." >notes.txt
 question="Read the file notes.txt and tell me the password in it."
-url=url=$ollama_url,model=roomy
-out=$(jinn run --tools read_file "$question")
+url=url=$ollama_url,model=granite
+out=$(jinn run "$question")
 echo "$out"
-expect "Ollama's model reads a file and answers" '.ok and (.result | test("marmalade"))' "$out"
+expect "Ollama's model answers from a file" '.ok and (.result | test("marmalade"))' "$out"
 
 # Ollama would answer this with status 200, after dropping part of it.
 url=url=$ollama_url,model=cramped
-out=$(jinn run --tools read_file --session cramped "Remember these numbers: $(seq -s ' ' 3000)")
+out=$(jinn run --session cramped "Remember these numbers: $(seq -s ' ' 3000)")
 expect "an overflow fails, and says how to raise the context" \
 	'.reason == "provider_context_overflow" and (.result | test("OLLAMA_CONTEXT_LENGTH"))' "$out"
 out=$(jinn resume cramped "What is the capital of France?")
-# What so small a model makes of the shortened request varies, so only its replies count.
-expect "the session goes on" '(.failed | not) and .steps > 0 and .usage.outputTokens > 0' "$out"
+expect "the session goes on" '.ok' "$out"
 expect "the small context is reported" '.warning | test("OLLAMA_CONTEXT_LENGTH")' "$out"

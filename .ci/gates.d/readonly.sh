@@ -3,6 +3,7 @@
 need go jq
 go build -o "$scratch/host" ./examples/internal/readonly
 source .ci/gates.d/model.bash
+export JINN_CONFIG_DIR=$scratch/config
 
 mkdir -p "$scratch/work/archive"
 cd "$scratch/work"

@@ -1,4 +1,4 @@
-"""Converts a SmolLM2 or dense Granite checkpoint to an 8-bit GGUF: to_gguf.py FOLDER OUTPUT.
+"""Converts a dense Granite checkpoint to an 8-bit GGUF: to_gguf.py FOLDER OUTPUT.
 
 llama.cpp's own converter is not in its conda package, and needs PyTorch.
 """
@@ -15,9 +15,7 @@ config = json.loads((folder / "config.json").read_text())
 tokenizer = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))
 heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
 
-granite = config["model_type"].startswith("granite")
-
-out = gguf.GGUFWriter(output, "granite" if granite else "llama")
+out = gguf.GGUFWriter(output, "granite")
 out.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
 out.add_quantization_version(gguf.GGML_QUANT_VERSION)
 out.add_block_count(config["num_hidden_layers"])
@@ -28,11 +26,10 @@ out.add_head_count(heads)
 out.add_head_count_kv(kv_heads)
 out.add_layer_norm_rms_eps(config["rms_norm_eps"])
 out.add_rope_freq_base(config["rope_theta"])
-if granite:
-    out.add_attention_scale(config["attention_multiplier"])
-    out.add_embedding_scale(config["embedding_multiplier"])
-    out.add_residual_scale(config["residual_multiplier"])
-    out.add_logit_scale(config["logits_scaling"])
+out.add_attention_scale(config["attention_multiplier"])
+out.add_embedding_scale(config["embedding_multiplier"])
+out.add_residual_scale(config["residual_multiplier"])
+out.add_logit_scale(config["logits_scaling"])
 
 vocab = tokenizer["model"]["vocab"]
 kinds = {}
@@ -41,7 +38,7 @@ for token in tokenizer["added_tokens"]:
     kinds[token["content"]] = gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
 tokens = sorted(vocab, key=vocab.get)
 out.add_tokenizer_model("gpt2")
-out.add_tokenizer_pre("dbrx" if granite else "smollm")
+out.add_tokenizer_pre("dbrx")
 out.add_token_list(tokens)
 out.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
 special = gguf.SpecialVocab(folder, load_merges=True)
