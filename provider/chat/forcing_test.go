@@ -68,7 +68,7 @@ func TestTheModelsSizeIsTheServersOrTheHosts(t *testing.T) {
 }
 
 func TestOllamaIsMadeToCallByASchema(t *testing.T) {
-	c, sent := local(t, Config{}, ollamaPages, saying(`{"name": "read", "arguments": {"path": "a"}}`+"\n\t"))
+	c, sent := local(t, Config{}, ollamaPages, saying(`{\"name\": \"read\", \"arguments\": {\"path\": \"a\"}}\n\t`))
 	req := requiringCall()
 	req.OnText = func(text string) { t.Errorf("the call was streamed as text: %s", text) }
 	got := complete(t, c, req).Message

@@ -45,9 +45,12 @@ func (q Quirks) lasting() Quirks {
 // whether it did. Each change rules itself out, so resending comes to an end.
 func (q *Quirks) adapt(sent *Request, failure *provider.Error) bool {
 	text := strings.ToLower(failure.Message)
+	if q.adaptForcing(sent, failure) {
+		return true
+	}
 	// Local servers answer 500 when a chat template or a projector objects.
 	if failure.Category == provider.BadRequest || failure.Category == provider.Unavailable {
-		if q.adaptPictures(sent, text) || q.adaptRoles(text) || q.adaptForcing(sent, failure) {
+		if q.adaptPictures(sent, text) || q.adaptRoles(text) {
 			return true
 		}
 	}
@@ -69,7 +72,8 @@ func turnOn(quirk *bool, text string, signs ...string) bool {
 
 // adaptForcing needs no sign, since a request is about as good without forcing.
 func (q *Quirks) adaptForcing(sent *Request, failure *provider.Error) bool {
-	refused := sent.Forcing != 0 && failure.Status != 0
+	aboutForm := []provider.Category{provider.BadRequest, provider.ToolContract, provider.Unavailable}
+	refused := sent.Forcing != 0 && failure.Status != 0 && slices.Contains(aboutForm, failure.Category)
 	q.unforced = q.unforced || refused
 	return refused
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
+	"sort"
 	"unicode"
 	"unicode/utf8"
 )
@@ -171,7 +172,7 @@ func (d *dfa) advance(s state, r rune) (next state, found bool) {
 			}
 		}
 	}
-	slices.Sort(next.threads)
+	sort.Slice(next.threads, func(a, b int) bool { return next.threads[a] < next.threads[b] })
 	next.threads = slices.Compact(next.threads)
 	return next, false
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -118,7 +119,7 @@ func (j *Job) segments() (offsets []int64) {
 			offsets = append(offsets, offset)
 		}
 	}
-	slices.Sort(offsets)
+	sort.Slice(offsets, func(a, b int) bool { return offsets[a] < offsets[b] })
 	return offsets
 }
 
