@@ -60,6 +60,8 @@ type Rater interface{ Rate() Rating }
 type Option func(*Tool)
 
 // ReadOnly declares that the tool has no effects.
+//
+//go:noinline
 func ReadOnly() Option { return func(t *Tool) { t.rating = Rating{ReadOnly: true} } }
 
 // Dangerous declares that every call from a model needs the Approver's consent.

@@ -57,6 +57,7 @@ func leanTools(offered []provider.Tool, goal Goal, callRequired bool) []provider
 	return lean
 }
 
+//go:noinline
 func has(list []provider.Tool, name string) bool {
 	return slices.ContainsFunc(list, func(t provider.Tool) bool { return t.Name == name })
 }

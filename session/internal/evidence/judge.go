@@ -166,6 +166,7 @@ type hearing struct {
 	structured json.RawMessage
 }
 
+//go:noinline
 func (h *hearing) object(problem string) { h.problems = append(h.problems, problem) }
 
 // pause ends the run at once, with the model's words as the result.
