@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/openaicompat"
@@ -13,9 +14,11 @@ import (
 	"github.com/jinn/jinn/examples/internal/trial"
 )
 
-const instructions = `You are a coding agent. You work on the files of one project with the tools.
-Read a file before you change it or answer a question about it. Make changes with the tools; describing a change does not make it.
-After a change, run the tests if there are any. When the task is done, reply with a short answer.`
+// instructions solved the most tuning tasks of six wordings. The names of the
+// project's files follow them.
+const instructions = "You are a coding agent. Always begin by calling read_file on the file that the user names. " +
+	"Then answer, or change it with edit_file or write_file. If the file does not exist, create it with write_file. " +
+	"The project's files: "
 
 // plainAgent is fantasy's agent loop with five plain tools.
 func plainAgent(ctx context.Context, url, name, key string) (trial.Agent, error) {
@@ -33,9 +36,14 @@ func plainAgent(ctx context.Context, url, name, key string) (trial.Agent, error)
 			return trial.Claim{}, err
 		}
 		defer root.Close()
+		box := toolbox{root, place}
+		files, err := box.list(ctx, listArgs{})
+		if err != nil {
+			return trial.Claim{}, err
+		}
 		agent := fantasy.NewAgent(model,
-			fantasy.WithSystemPrompt(instructions),
-			fantasy.WithTools(toolbox{root, place}.tools()...),
+			fantasy.WithSystemPrompt(instructions+strings.ReplaceAll(files, "\n", ", ")),
+			fantasy.WithTools(box.tools()...),
 			fantasy.WithTemperature(temperature),
 			fantasy.WithStopConditions(fantasy.StepCountIs(steps)),
 		)

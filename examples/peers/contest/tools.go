@@ -14,8 +14,9 @@ import (
 	"github.com/jinn/jinn/examples/internal/trial"
 )
 
-// toolbox has the plain loop's tools. They borrow only jinn's sandbox, so that a
-// model's command cannot harm the machine.
+// toolbox has the plain loop's tools, described as jinn describes its own to a
+// small model. They borrow only jinn's sandbox, so that a model's command cannot
+// harm the machine.
 type toolbox struct {
 	root  *os.Root
 	place trial.Place
@@ -23,32 +24,32 @@ type toolbox struct {
 
 type (
 	readArgs struct {
-		Path string `json:"path" description:"The file's path, relative to the project"`
+		Path string `json:"path"`
 	}
 	writeArgs struct {
-		Path    string `json:"path" description:"The file's path, relative to the project"`
-		Content string `json:"content" description:"The whole content of the file"`
+		Path    string `json:"path"`
+		Content string `json:"content" description:"The whole file"`
 	}
 	editArgs struct {
-		Path    string `json:"path" description:"The file's path, relative to the project"`
-		OldText string `json:"old_text" description:"The exact text to replace, copied from the file"`
-		NewText string `json:"new_text" description:"The text to put in its place"`
+		Path    string `json:"path"`
+		OldText string `json:"old_text" description:"Text to replace, copied from the file"`
+		NewText string `json:"new_text" description:"What replaces it"`
 	}
 	listArgs struct {
 		Path string `json:"path,omitempty" description:"The folder; by default the whole project"`
 	}
 	shellArgs struct {
-		Command string `json:"command" description:"The bash command"`
+		Command string `json:"command"`
 	}
 )
 
 func (b toolbox) tools() []fantasy.AgentTool {
 	return []fantasy.AgentTool{
-		tool("read_file", "Read a file and return its content.", b.read),
+		tool("read_file", "Read a file.", b.read),
 		tool("write_file", "Create a file, or replace all of its content.", b.write),
-		tool("edit_file", "Replace one piece of text in an existing file.", b.edit),
+		tool("edit_file", "Replace a piece of text in a file.", b.edit),
 		tool("list_files", "List the project's files.", b.list),
-		tool("run_shell", "Run a bash command in the project, such as its tests, and return the output.", b.shell),
+		tool("run_shell", "Run a bash command.", b.shell),
 	}
 }
 
