@@ -134,10 +134,14 @@ func TestARedraftThatIsNoFileChangesNothing(t *testing.T) {
 	for _, reply := range []string{"Sorry.", "```\n2\n```", "```\none\n2\n"} {
 		h := newHost(t)
 		h.put("a.txt", "one\ntwo\n")
-		model := script(say("No."), say(reply), call("finish", `{"answer":"I cannot.","status":"blocked"}`))
+		model := script(say("No."), say(reply), say(reply), call("finish", `{"answer":"I cannot.","status":"blocked"}`))
 		h.run(session.ErrBlocked, small(model), changing("Use a digit for two in a.txt."))
 		if got := h.get("a.txt"); got != "one\ntwo\n" {
 			t.Errorf("after %q the file has %q", reply, got)
+		}
+		asked := model.Requests()
+		if len(asked[2].Tools) > 0 || asked[2].System == asked[1].System || !asked[3].RequireCall {
+			t.Errorf("want a redraft in other words, and then a required call; got %+v", asked[2:])
 		}
 	}
 }

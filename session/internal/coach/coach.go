@@ -29,10 +29,12 @@ func IsSmall(parameters int64) bool { return parameters > 0 && parameters < smal
 type Notes struct {
 	// Shown are the files that were read for it, as they were then.
 	Shown []event.ShownFile `json:"shown,omitempty"`
-	// Redraftable has the checksum of each file that it may still be asked to
-	// write anew, as its own edits have left it. They are the files that it was
+	// Redraftable has the checksum of each file that it may be asked to write
+	// anew, as its own edits have left it. They are the files that it was
 	// shown, and those that the request names and that did not exist.
 	Redraftable map[string]string `json:"redraftable"`
+	// Redrafted has a file's path for each time that it has been asked.
+	Redrafted []string `json:"redrafted,omitempty"`
 	// Focus is the one of them that the work seems to be about, and Editing is
 	// set once the model has tried to change a file.
 	Focus   string `json:"focus,omitempty"`
@@ -66,9 +68,14 @@ func (n *Notes) NoteReply(e *event.ModelReplied) {
 	if n == nil {
 		return
 	}
+	if e.Redraft != "" {
+		n.Redrafted = append(n.Redrafted, e.Redraft)
+		if len(e.Message.Calls) == 0 {
+			return // it held no file, so nothing is mended
+		}
+	}
 	n.Missed = false
 	n.Refused = ""
-	delete(n.Redraftable, e.Redraft)
 }
 
 // NoteRefusal adds a claim that was sent back.

@@ -16,6 +16,15 @@ import (
 type Redraft struct {
 	// Path is the file, and Original its text, which is empty for a new one.
 	Path, Original string
+	// earlier counts the file's redrafts before this one.
+	earlier int
+}
+
+// wordings has one entry for each redraft that a file may get. They differ, since
+// a model that is asked the same again replies the same.
+var wordings = []struct{ system, closing string }{
+	{"You are a coding assistant.", "\n\nReply with the whole updated {} in a code block."},
+	{"You edit files. Reply with only the whole updated file, in a code block.", ""},
 }
 
 // Redraft returns the one that is due, or nil. seen has the checksum of each file
@@ -31,6 +40,14 @@ func (n *Notes) Redraft(goal Goal, seen map[string]string) *Redraft {
 		return nil
 	}
 	r := &Redraft{Path: n.Focus}
+	for _, path := range n.Redrafted {
+		if path == r.Path {
+			r.earlier++
+		}
+	}
+	if r.earlier >= len(wordings) {
+		return nil
+	}
 	i := slices.IndexFunc(n.Shown, func(file event.ShownFile) bool { return file.Path == n.Focus })
 	if i >= 0 {
 		r.Original = n.Shown[i].Text
@@ -40,12 +57,13 @@ func (n *Notes) Redraft(goal Goal, seen map[string]string) *Redraft {
 
 // View returns the request for the redraft. req is not modified.
 func (r *Redraft) View(req *provider.Request, goal Goal) *provider.Request {
+	wording := wordings[r.earlier]
 	text := goal.Request + "\n\nReply with the content of " + r.Path + " in a code block."
 	if r.Original != "" {
-		text = r.Path + ":\n" + fenced(r.Original) + "\n\n" + goal.Request + "\n\nReply with the whole updated " + r.Path + " in a code block."
+		text = r.Path + ":\n" + fenced(r.Original) + "\n\n" + goal.Request + strings.Replace(wording.closing, "{}", r.Path, 1)
 	}
 	view := *req
-	view.System = "You are a coding assistant." + goal.Instructions
+	view.System = wording.system + goal.Instructions
 	view.Messages = []provider.Message{{Role: provider.RoleUser, Text: text}}
 	view.Tools = nil
 	view.OnText = nil // the reply is a file, and no answer to show
@@ -69,7 +87,8 @@ func (r *Redraft) Call(reply string) (provider.Call, bool) {
 // IsFragment reports whether an edit seems to put a part of a file, or an addition
 // to it, in place of the whole. Once a file has been redrafted, none does.
 func (n *Notes) IsFragment(edit tools.Edit) bool {
-	if _, redraftable := n.Redraftable[edit.Path]; !redraftable {
+	_, redraftable := n.Redraftable[edit.Path]
+	if !redraftable || slices.Contains(n.Redrafted, edit.Path) {
 		return false
 	}
 	before := filledLines(string(edit.Before))
