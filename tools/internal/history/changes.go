@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/jinn/jinn/tools/internal/fault"
@@ -69,7 +70,10 @@ func (s *Store) net(ctx context.Context, owner string, after, until int64, autho
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(nets, func(a, b *Net) int { return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.By, b.By)) })
+	sort.Slice(nets, func(i, j int) bool {
+		a, b := nets[i], nets[j]
+		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.By, b.By)) < 0
+	})
 	return noteworthy(nets), nil
 }
 

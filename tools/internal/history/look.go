@@ -5,7 +5,7 @@ import (
 	"iter"
 	"os"
 	"slices"
-	"strings"
+	"sort"
 	"time"
 
 	"github.com/jinn/jinn/tools/internal/fileid"
@@ -85,7 +85,7 @@ func (s *Store) dropListings() {
 // changesOf yields the changes that a look has found, with the cause r. Those of
 // the paths that are gone are made one at a time, which keeps a large move small.
 func (x *index) changesOf(r *Record, changed []*finding, gone []string, ignorer *walk.Ignorer) iter.Seq[loggedChange] {
-	slices.SortFunc(changed, func(a, b *finding) int { return strings.Compare(a.Path, b.Path) })
+	sort.Slice(changed, func(i, j int) bool { return changed[i].Path < changed[j].Path })
 	slices.Sort(gone)
 	creditor := x.creditor(r)
 	for _, rel := range gone {

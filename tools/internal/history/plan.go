@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/jinn/jinn/tools/internal/txn"
 )
@@ -86,7 +85,7 @@ func (p *planner) sorted() []*Reversal {
 		list = append(list, r)
 	}
 	list = slices.DeleteFunc(list, func(r *Reversal) bool { return r.dropped })
-	slices.SortFunc(list, func(a, b *Reversal) int { return strings.Compare(a.Path, b.Path) })
+	sort.Slice(list, func(i, j int) bool { return list[i].Path < list[j].Path })
 	return list
 }
 

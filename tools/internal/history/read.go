@@ -9,6 +9,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"sort"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -45,9 +46,10 @@ func (s *Store) allot(files []*finding) {
 		was := s.origin(f)
 		f.keep = was != nil && s.kept(was.State)
 	}
-	slices.SortFunc(files, func(a, b *finding) int {
+	sort.Slice(files, func(i, j int) bool {
+		a, b := files[i], files[j]
 		bySource := trueFirst(isSource(a.After.Size, a.Ignored), isSource(b.After.Size, b.Ignored))
-		return cmp.Or(bySource, trueFirst(a.keep, b.keep), cmp.Compare(a.After.Size, b.After.Size))
+		return cmp.Or(bySource, trueFirst(a.keep, b.keep), cmp.Compare(a.After.Size, b.After.Size)) < 0
 	})
 	free := freeSpace(s.dir) - diskReserve
 	for _, f := range files {

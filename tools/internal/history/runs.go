@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -71,7 +72,7 @@ func (s *Store) runs(ctx context.Context, span Span) ([]*run, error) {
 	for _, r := range last {
 		list = append(list, r)
 	}
-	slices.SortFunc(list, func(a, b *run) int { return strings.Compare(a.Path, b.Path) })
+	sort.Slice(list, func(i, j int) bool { return list[i].Path < list[j].Path })
 	return list, err
 }
 

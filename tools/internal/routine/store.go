@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -97,7 +98,7 @@ func (s *Store) jobs() (running, over []*Job) {
 			}
 		}
 	}
-	slices.SortFunc(over, func(a, b *Job) int { return b.Created.Compare(a.Created) })
+	sort.Slice(over, func(i, j int) bool { return over[i].Created.After(over[j].Created) })
 	return running, over
 }
 
