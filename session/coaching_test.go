@@ -103,7 +103,7 @@ func TestASmallModelIsShownNothingThatItCouldNotRead(t *testing.T) {
 }
 
 func TestASmallModelRedraftsAFileThatItFailedToChange(t *testing.T) {
-	const original, wanted = "one\r\ntwo", "one\r\n2"
+	const original, wanted = "\ufeffone\r\ntwo", "\ufeffone\r\n2"
 	for name, stumble := range map[string]steps{
 		"words alone":           {say("I cannot do that.")},
 		"no reply":              {say("")},
@@ -122,7 +122,7 @@ func TestASmallModelRedraftsAFileThatItFailedToChange(t *testing.T) {
 				t.Errorf("got %+v", out)
 			}
 			asked := model.Requests()[len(stumble)]
-			wantText(t, requestText(&asked), original, "Use a digit", "whole updated a.txt")
+			wantText(t, requestText(&asked), "one\r\ntwo", "Use a digit", "whole updated a.txt")
 			if len(asked.Tools) > 0 || len(asked.Messages) != 1 {
 				t.Errorf("the redraft is no fresh start: %+v", asked)
 			}
@@ -131,7 +131,7 @@ func TestASmallModelRedraftsAFileThatItFailedToChange(t *testing.T) {
 }
 
 func TestARedraftThatIsNoFileChangesNothing(t *testing.T) {
-	for _, reply := range []string{"Sorry.", "```\n2\n```", "```\none\n2\n"} {
+	for _, reply := range []string{"Sorry.", "```\n2\n```", "```\none\n2\n", "```\nsome\npoem\n```", "```\none\n2\n```sh\nx\n```\n```"} {
 		h := newHost(t)
 		h.put("a.txt", "one\ntwo\n")
 		model := script(say("No."), say(reply), say(reply), call("finish", `{"answer":"I cannot.","status":"blocked"}`))
@@ -148,12 +148,12 @@ func TestARedraftThatIsNoFileChangesNothing(t *testing.T) {
 
 func TestARedraftNeverDropsSomeoneElsesChange(t *testing.T) {
 	for name, next := range map[string]steps{
-		"unseen": {say("No."), say("```\n2\n```")},
-		"seen":   {read("a.txt"), say("No."), say("```\n2\n```")},
+		"unseen": {say("No."), say("```\none\n2\n```")},
+		"seen":   {read("a.txt"), say("No."), say("```\none\n2\n```")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHost(t)
-			h.put("a.txt", "two\n")
+			h.put("a.txt", "one\ntwo\n")
 			first := next[0]
 			next[0] = func(req *provider.Request) (*provider.Response, error) {
 				h.put("a.txt", "theirs\n")
@@ -217,6 +217,20 @@ func TestASmallModelDeclaresAKindOfRequest(t *testing.T) {
 	model = script(call("edit_files", "{}"), call("book", "{}"), say("Booked."))
 	newHost(t, jinn.WithTools(book)).complete(small(model), text("Book a room."))
 	wantText(t, offered(model.Requests()[1]), "book")
+
+	// Then nobody knows whether a file was owed, so a check that held all along verifies nothing.
+	model = script(call("book", "{}"), say("Booked."), call("edit_files", "{}"))
+	out := newHost(t, jinn.WithTools(book)).complete(small(model), session.Request{Text: "Book it.", Require: []session.Check{session.CommandPasses("true")}})
+	if out.Verified {
+		t.Errorf("got %+v", out)
+	}
+
+	h = newHost(t)
+	said := say("I ran it.")
+	h.run(session.ErrMissingEvidence, small(script(call("run_command", "{}"), said, said, said, said)), text("Run the migration."))
+	model = script(call("cancel", "{}"), say("Fine."))
+	h.complete(small(model), text("Never mind."))
+	wantText(t, offered(model.Requests()[0]), "cancel")
 }
 
 func TestCoachingSurvivesARestartAndEndsWithAHandOff(t *testing.T) {
@@ -240,4 +254,74 @@ func TestCoachingSurvivesARestartAndEndsWithAHandOff(t *testing.T) {
 			t.Errorf("the large model was coached: %+v", req)
 		}
 	}
+}
+
+func TestOnlyAFileThatTheWorkIsAboutIsRedrafted(t *testing.T) {
+	h := newHost(t)
+	h.put("notes.txt", "my\nnotes\n")
+	model := script(say("Roses."), write("poem.txt", "Roses.\n"), say("Done."))
+	h.complete(small(model), changing("Write a poem in a new file."))
+	wantText(t, transcript(model), "my\nnotes")
+	if !model.Requests()[1].RequireCall {
+		t.Errorf("a file that nobody named was redrafted: %+v", model.Requests()[1])
+	}
+
+	h.put("a.txt", "old\n")
+	h.put("b.txt", "old\n")
+	model = script(edit("a.txt", "old", "new"), say("Done."), edit("b.txt", "old", "new"), say("Done."))
+	h.complete(small(model), changing("Put new in a.txt and b.txt.", session.CommandPasses("grep new b.txt")))
+	if !model.Requests()[2].RequireCall {
+		t.Errorf("a right edit was redrafted: %+v", model.Requests()[2])
+	}
+}
+
+func TestARedraftKnowsTheEarlierTurns(t *testing.T) {
+	h := newHost(t)
+	h.put("a.txt", "one\ntwo\n")
+	h.complete(small(script(say("You could use a digit."))), session.Request{Text: "Any advice?", ReadOnly: true})
+	model := script(edit("a.txt", "three", "2"), say("```\none\n2\n```"), say("Done."))
+	h.complete(small(model), changing("Yes, do that."))
+	wantText(t, requestText(&model.Requests()[1]), "You could use a digit.", "whole updated a.txt")
+}
+
+func TestASmallModelCannotReplaceALongFileWithAFragment(t *testing.T) {
+	h := newHost(t)
+	long := strings.Repeat("a line of the file\n", 400)
+	h.put("long.txt", long)
+	model := script(read("long.txt"), write("long.txt", "x\n"), write("long.txt", "x\n"), write("own.txt", "a\nb\n"), write("own.txt", "c\n"), say("Done."))
+	h.complete(small(model), changing("Add x to long.txt."))
+	if h.get("long.txt") != long || h.get("own.txt") != "c\n" {
+		t.Errorf("got %.20q and %q", h.get("long.txt"), h.get("own.txt"))
+	}
+}
+
+func TestALargeModelsWorkIsNeitherGuardedNorRedrafted(t *testing.T) {
+	h := newHost(t)
+	h.put("a.txt", "one\ntwo\nthree\n")
+	failing := script(providertest.Fail(provider.Auth, "no")).Named("small")
+	request := changing("Tidy a.txt.")
+	request.Budget.Steps = 1
+	out, _ := h.session(jinn.WithProvider(small(failing), script(write("a.txt", "one\n2\n")))).Resume(t.Context(), request)
+	if h.get("a.txt") != "one\n2\n" {
+		t.Fatalf("the large model's write was refused: %+v", out)
+	}
+
+	model := script(edit("a.txt", "four", "4"), say("Done."))
+	h.complete(small(model), session.Request{})
+	if len(model.Requests()[1].Tools) == 0 {
+		t.Error("a redraft would have dropped the large model's edit")
+	}
+}
+
+func TestASmallModelsQuestionComesOnlyWithRelatedFiles(t *testing.T) {
+	h := newHost(t)
+	h.put("a.txt", "heron\n")
+	h.put("b.txt", "Timeout: 45\n")
+	model := script(say("45"), say("Paris"))
+	h.complete(small(model), session.Request{Text: "What is the timeout?", ReadOnly: true})
+	if got := transcript(model); !strings.Contains(got, "45") || strings.Contains(got, "heron") {
+		t.Errorf("got %q", got)
+	}
+	h.complete(small(model), session.Request{Text: "What is the capital of France?", ReadOnly: true})
+	wantText(t, model.Requests()[1].System, "a.txt, b.txt")
 }

@@ -67,7 +67,7 @@ func TestRealServersCallToolsNatively(t *testing.T) {
 
 func TestRealServersCanBeMadeToCall(t *testing.T) {
 	onRealServers(t, func(t *testing.T, c *Client) {
-		req := withWeatherTool("Thank you, and goodbye from Boston!")
+		req := withWeatherTool("Tell me a short joke.")
 		if free := complete(t, c, req).Message; len(free.Calls) > 0 {
 			t.Fatalf("the model calls unasked, so this shows nothing: %+v", free)
 		}

@@ -74,6 +74,8 @@ type ModelReplied struct {
 	Interim bool `json:"interim,omitempty"`
 	// Broken says what is wrong with tool calls that it tried to write as text.
 	Broken string `json:"broken,omitempty"`
+	// Coached is set if the model is a small one, and got the view for those.
+	Coached bool `json:"coached,omitempty"`
 	// Redraft is the file that a small model was asked to write anew in a plain
 	// reply. If the reply held it, Message is the call that writes it.
 	Redraft string `json:"redraft,omitempty"`

@@ -4,6 +4,8 @@ package event
 // that the runtime has read for it, and that it sees with the request.
 type FilesShown struct {
 	Files []ShownFile `json:"files,omitempty"`
+	// Unasked is set if the request names none of them.
+	Unasked bool `json:"unasked,omitempty"`
 	// Absent are the other paths in the request, at which there is no file.
 	Absent []string `json:"absent,omitempty"`
 }

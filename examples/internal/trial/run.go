@@ -90,6 +90,10 @@ func (s *Settings) Run(ctx context.Context, out, log io.Writer, agents ...Agent)
 func (s *Settings) attempt(ctx context.Context, agent Agent, task Task, dir string) (outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.time)
 	defer cancel()
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return outcome{}, err
+	}
 	place := Place{Work: filepath.Join(dir, "work"), Private: filepath.Join(dir, "state")}
 	if err := task.files.write(place.Work); err != nil {
 		return outcome{}, err

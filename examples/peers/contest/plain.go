@@ -48,6 +48,9 @@ func plainAgent(ctx context.Context, url, name, key string) (trial.Agent, error)
 			fantasy.WithStopConditions(fantasy.StepCountIs(steps)),
 		)
 		result, err := agent.Generate(ctx, fantasy.AgentCall{Prompt: task.Text})
+		if failure, ok := errors.AsType[*fantasy.ProviderError](err); ok && failure.IsContextTooLarge() {
+			return trial.Claim{Stop: "provider_context_overflow"}, nil // a lost task, as it is for jinn
+		}
 		if err != nil {
 			return trial.Claim{}, err
 		}

@@ -64,8 +64,16 @@ func tool[A any](name, description string, run func(context.Context, A) (string,
 	})
 }
 
+// relative lets the model give the absolute path that pwd has shown it.
+func (b toolbox) relative(name string) string {
+	if rest, inside := strings.CutPrefix(name, b.place.Work); inside {
+		name = "./" + rest
+	}
+	return path.Clean(name)
+}
+
 func (b toolbox) read(ctx context.Context, a readArgs) (string, error) {
-	data, err := b.root.ReadFile(a.Path)
+	data, err := b.root.ReadFile(b.relative(a.Path))
 	if err != nil {
 		files, _ := b.list(ctx, listArgs{}) // only a hint
 		return "", fmt.Errorf("cannot read %s. The project's files are:\n%s", a.Path, files)
@@ -74,6 +82,7 @@ func (b toolbox) read(ctx context.Context, a readArgs) (string, error) {
 }
 
 func (b toolbox) write(_ context.Context, a writeArgs) (string, error) {
+	a.Path = b.relative(a.Path)
 	if err := b.root.MkdirAll(path.Dir(a.Path), 0o755); err != nil {
 		return "", err
 	}
@@ -94,7 +103,7 @@ func (b toolbox) edit(ctx context.Context, a editArgs) (string, error) {
 
 func (b toolbox) list(_ context.Context, a listArgs) (string, error) {
 	var names []string
-	err := fs.WalkDir(b.root.FS(), path.Clean(a.Path), func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(b.root.FS(), b.relative(a.Path), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, name)
 		}

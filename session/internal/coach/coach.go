@@ -29,13 +29,20 @@ func IsSmall(parameters int64) bool { return parameters > 0 && parameters < smal
 type Notes struct {
 	// Shown are the files that were read for it, as they were then.
 	Shown []event.ShownFile `json:"shown,omitempty"`
+	// Named counts the files that the request names.
+	Named int `json:"named,omitempty"`
 	// Redraftable has the checksum of each file that it may be asked to write
 	// anew, as its own edits have left it. They are the files that it was
 	// shown, and those that the request names and that did not exist.
 	Redraftable map[string]string `json:"redraftable"`
 	// Redrafted has a file's path for each time that it has been asked.
 	Redrafted []string `json:"redrafted,omitempty"`
-	// Focus is the one of them that the work seems to be about, and Editing is
+
+	// Small is set if the last reply was a small model's, and Drafted if that
+	// was a redraft.
+	Small   bool `json:"small,omitempty"`
+	Drafted bool `json:"drafted,omitempty"`
+	// Focus is the file that the work seems to be about, and Editing is
 	// set once the model has tried to change a file.
 	Focus   string `json:"focus,omitempty"`
 	Editing bool   `json:"editing,omitempty"`
@@ -43,7 +50,12 @@ type Notes struct {
 	// why its claim was sent back. Both last until its next reply.
 	Missed  bool         `json:"missed,omitempty"`
 	Refused event.Reason `json:"refused,omitempty"`
+	// Refusals counts its claims that were sent back.
+	Refusals int `json:"refusals,omitempty"`
 }
+
+// Active reports whether a small model has the goal now.
+func (n *Notes) Active() bool { return n != nil && n.Small }
 
 // NewNotes begins the coaching of a goal.
 func NewNotes(e *event.FilesShown) *Notes {
@@ -56,7 +68,12 @@ func NewNotes(e *event.FilesShown) *Notes {
 			n.Redraftable[file.Path] = file.SHA256
 		}
 	}
-	if len(e.Files) == 1 && len(e.Absent) == 0 {
+	if e.Unasked {
+		return n
+	}
+	n.Named = len(e.Files) + len(e.Absent)
+	// Of a single line, nobody could tell a redraft from some other text.
+	if n.Named == 1 && len(e.Files) == 1 && len(filledLines(e.Files[0].Text)) > 1 {
 		n.Focus = e.Files[0].Path
 	}
 	return n
@@ -68,7 +85,9 @@ func (n *Notes) NoteReply(e *event.ModelReplied) {
 	if n == nil {
 		return
 	}
-	if e.Redraft != "" {
+	n.Small = e.Coached
+	n.Drafted = e.Redraft != ""
+	if n.Drafted {
 		n.Redrafted = append(n.Redrafted, e.Redraft)
 		if len(e.Message.Calls) == 0 {
 			return // it held no file, so nothing is mended
@@ -80,15 +99,16 @@ func (n *Notes) NoteReply(e *event.ModelReplied) {
 
 // NoteRefusal adds a claim that was sent back.
 func (n *Notes) NoteRefusal(e *event.Nudged) {
-	if n != nil {
+	if n.Active() {
 		n.Refused = e.Reason
+		n.Refusals++
 	}
 }
 
 // NoteResult adds what came of one of the model's calls.
 func (n *Notes) NoteResult(call provider.Call, result tools.Result) {
 	edits := call.Name == tools.EditFileTool || call.Name == tools.WriteFileTool
-	if n == nil || !edits && call.Name != tools.ReadFileTool {
+	if !n.Active() || !edits && call.Name != tools.ReadFileTool {
 		return
 	}
 	meant := n.meant(gjson.Get(call.Args, "path").Str)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jinn/jinn/session/event"
 	"github.com/jinn/jinn/tools"
 )
 
@@ -21,6 +22,7 @@ const (
 
 var (
 	word      = regexp.MustCompile(`[\w./-]+`)
+	longWord  = regexp.MustCompile(`\pL{4,}`)
 	extension = regexp.MustCompile(`\.[a-z]\w*$`)
 )
 
@@ -50,11 +52,34 @@ func Everything(overview *tools.Overview) []string {
 	return overview.Entries
 }
 
+// Related returns the files that have a longer word of the request in their path
+// or their text. Any other would draw a small model away from a question.
+func Related(files []event.ShownFile, request string) []event.ShownFile {
+	words := longWord.FindAllString(strings.ToLower(request), -1)
+	var related []event.ShownFile
+	for _, file := range files {
+		text := strings.ToLower(file.Path + "\n" + file.Text)
+		if slices.ContainsFunc(words, func(w string) bool { return strings.Contains(text, w) }) {
+			related = append(related, file)
+		}
+	}
+	return related
+}
+
+// present words files for the start of a message.
+func present(files []event.ShownFile) string {
+	var text string
+	for _, file := range files {
+		text += "The file " + file.Path + " has this content:\n" + fenced(file.Text) + "\n\n"
+	}
+	return text
+}
+
 // fenced puts a file's text in a code block that the text cannot close.
 func fenced(text string) string {
 	fence := "```"
 	for strings.Contains(text, fence) {
 		fence += "`"
 	}
-	return fence + "\n" + strings.TrimRight(text, "\r\n") + "\n" + fence
+	return fence + "\n" + strings.TrimRight(strings.TrimPrefix(text, BOM), "\r\n") + "\n" + fence
 }

@@ -10,12 +10,18 @@ import (
 	"github.com/jinn/jinn/tools"
 )
 
+// BOM is the byte-order mark that a file's text may start with.
+const BOM = "\ufeff"
+
 // A Redraft is a fresh start on a file that a small model has failed to change.
-// The model gets only the request and the file as it first was, and replies with
-// the whole file in a code block. That becomes its call of write_file.
+// The model gets the request and the file as it first was, without its failed
+// tries, and replies with the whole file in a code block. That becomes its call
+// of write_file.
 type Redraft struct {
 	// Path is the file, and Original its text, which is empty for a new one.
 	Path, Original string
+	// others are the other files that the model was shown.
+	others []event.ShownFile
 	// earlier counts the file's redrafts before this one.
 	earlier int
 }
@@ -30,13 +36,10 @@ var wordings = []struct{ system, closing string }{
 // Redraft returns the one that is due, or nil. seen has the checksum of each file
 // as the model last knew it.
 func (n *Notes) Redraft(goal Goal, seen map[string]string) *Redraft {
-	stumbled := n.Missed || n.Refused == event.ErrMissingEvidence
-	// After an edit that landed, a lost answer says nothing against the file.
-	stumbled = stumbled || n.MustCall() && !n.Editing
 	sum, redraftable := n.Redraftable[n.Focus]
-	// Starting over would drop what a command or a person has done to the file.
+	// Starting over would drop what a command, a person or another model has done.
 	intact := sum == seen[n.Focus]
-	if !stumbled || !redraftable || !intact || !n.Editing && !goal.NeedsFile {
+	if !redraftable || !intact || goal.Start < 0 || !n.hasFailedOnFocus(goal) {
 		return nil
 	}
 	r := &Redraft{Path: n.Focus}
@@ -48,11 +51,24 @@ func (n *Notes) Redraft(goal Goal, seen map[string]string) *Redraft {
 	if r.earlier >= len(wordings) {
 		return nil
 	}
-	i := slices.IndexFunc(n.Shown, func(file event.ShownFile) bool { return file.Path == n.Focus })
-	if i >= 0 {
-		r.Original = n.Shown[i].Text
+	for _, file := range n.Shown {
+		if file.Path == r.Path {
+			r.Original = file.Text
+		} else {
+			r.others = append(r.others, file)
+		}
 	}
 	return r
+}
+
+func (n *Notes) hasFailedOnFocus(goal Goal) bool {
+	if !n.Editing {
+		return goal.NeedsFile && (n.Missed || n.MustCall())
+	}
+	// In a request for several files, its edit may be right and another file be
+	// owed. So it first gets a turn to see to that.
+	blamed := n.Refused == event.ErrMissingEvidence && (n.Named <= 1 || n.Refusals > 1)
+	return n.Missed || blamed
 }
 
 // View returns the request for the redraft. req is not modified.
@@ -64,43 +80,45 @@ func (r *Redraft) View(req *provider.Request, goal Goal) *provider.Request {
 	}
 	view := *req
 	view.System = wording.system + goal.Instructions
-	view.Messages = []provider.Message{{Role: provider.RoleUser, Text: text}}
+	view.Messages = slices.Clone(req.Messages[:goal.Start+1]) // earlier turns may say what the request means
+	view.Messages[goal.Start].Text = present(r.others) + text
 	view.Tools = nil
 	view.OnText = nil // the reply is a file, and no answer to show
 	return &view
 }
 
-var codeBlock = regexp.MustCompile("(?ms)^```[^\n]*\n(.*?)^```")
+var fenceLine = regexp.MustCompile("(?m)^```.*\n?")
 
-// Call returns the call that a reply stands for. It reports false if the reply
-// has no code block, or one with fewer lines than the file had, which is more
-// often an excerpt than the file.
+// Call returns the call that a reply stands for. It reports false unless the
+// reply has exactly one code block, and that is no fragment of the file.
 func (r *Redraft) Call(reply string) (provider.Call, bool) {
-	block := codeBlock.FindStringSubmatch(reply)
-	if block == nil || len(filledLines(block[1])) < max(len(filledLines(r.Original)), 1) {
+	parts := fenceLine.Split(reply, -1)
+	if len(parts) != 3 || strings.TrimSpace(parts[1]) == "" || IsFragment(r.Original, parts[1]) {
 		return provider.Call{}, false
 	}
-	args, err := provider.Marshal(tools.WriteFileArgs{Path: r.Path, Content: r.savedAlike(block[1])})
+	args, err := provider.Marshal(tools.WriteFileArgs{Path: r.Path, Content: r.savedAlike(parts[1])})
 	return provider.Call{Name: tools.WriteFileTool, Args: string(args)}, err == nil
 }
 
-// IsFragment reports whether an edit seems to put a part of a file, or an addition
-// to it, in place of the whole. Once a file has been redrafted, none does.
-func (n *Notes) IsFragment(edit tools.Edit) bool {
-	_, redraftable := n.Redraftable[edit.Path]
-	if !redraftable || slices.Contains(n.Redrafted, edit.Path) {
-		return false
+// IsFragment reports whether a text that is to replace a file's seems to be only
+// a part of it, or an addition to it: it has fewer lines, or keeps none.
+func IsFragment(file, text string) bool {
+	before := filledLines(file)
+	after := filledLines(text)
+	if len(after) < len(before) {
+		return true
 	}
-	before := filledLines(string(edit.Before))
-	after := filledLines(string(edit.After))
-	keepsAny := slices.ContainsFunc(before, func(line string) bool { return slices.Contains(after, line) })
-	return len(after) < len(before) || len(before) > 1 && !keepsAny
+	old := map[string]bool{}
+	for _, line := range before {
+		old[line] = true
+	}
+	return len(before) > 1 && !slices.ContainsFunc(after, func(line string) bool { return old[line] })
 }
 
 // filledLines returns the lines that are not blank, without the space around them.
 func filledLines(text string) []string {
 	var lines []string
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.TrimPrefix(text, BOM)) {
 		line = strings.TrimSpace(line)
 		if line != "" {
 			lines = append(lines, line)
@@ -109,7 +127,7 @@ func filledLines(text string) []string {
 	return lines
 }
 
-// savedAlike gives text the line ends and the final newline of the original.
+// savedAlike gives text the mark, the line ends and the final newline of the original.
 func (r *Redraft) savedAlike(text string) string {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	if r.Original != "" && !strings.HasSuffix(r.Original, "\n") {
@@ -117,6 +135,9 @@ func (r *Redraft) savedAlike(text string) string {
 	}
 	if strings.Contains(r.Original, "\r\n") {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	if strings.HasPrefix(r.Original, BOM) {
+		text = BOM + text
 	}
 	return text
 }

@@ -2,6 +2,7 @@ package coach
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/jinn/jinn/provider"
 )
@@ -15,6 +16,8 @@ type Goal struct {
 	Request string
 	// NeedsFile is set if the scope calls for a change of files.
 	NeedsFile bool
+	// Entries are those at the top of the workspace.
+	Entries []string
 	// Instructions are the host's and the project's part of the system prompt.
 	Instructions string
 	// Start is the position of the message that states the goal, and Statement
@@ -30,15 +33,14 @@ type Goal struct {
 func (n *Notes) View(req *provider.Request, goal Goal) *provider.Request {
 	view := *req
 	view.System = contract + goal.Instructions
+	if len(n.Shown) == 0 && len(goal.Entries) > 0 {
+		view.System = contract + " The project's files: " + strings.Join(goal.Entries, ", ") + goal.Instructions
+	}
 	view.RequireCall = n.MustCall()
 	view.Tools = leanTools(req.Tools, goal, view.RequireCall)
 	view.Messages = slices.Clone(req.Messages)
 	if goal.Start >= 0 {
-		var files string
-		for _, file := range n.Shown {
-			files += "The file " + file.Path + " has this content:\n" + fenced(file.Text) + "\n\n"
-		}
-		view.Messages[goal.Start].Text = files + goal.Statement
+		view.Messages[goal.Start].Text = present(n.Shown) + goal.Statement
 	}
 	// A small model acts on the last thing that it has read.
 	last := &view.Messages[len(view.Messages)-1]

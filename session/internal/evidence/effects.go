@@ -111,10 +111,10 @@ func (h *hearing) lacks(need event.Need, met, byHostTool bool) bool {
 func (h *hearing) needFile() {
 	l := h.Ledger
 	// A small model takes most actions for changes of files.
-	byHostTool := l.HostActed && (!h.Surroundings.Edits || h.Coached)
+	maybeMisread := h.Coached && !h.lacks(event.NeedFile, false, l.HostActed)
 	switch {
-	case !h.lacks(event.NeedFile, l.Worked(), byHostTool):
-	case len(l.Uncertain) > 0, h.Status == event.NoChange:
+	case !h.lacks(event.NeedFile, l.Worked(), l.HostActed && !h.Surroundings.Edits):
+	case len(l.Uncertain) > 0, h.Status == event.NoChange, maybeMisread:
 		h.doubtful = true
 	default:
 		h.object("The request needs a change of files, and none has changed. " +

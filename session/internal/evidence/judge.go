@@ -72,7 +72,7 @@ type Facts struct {
 	Surroundings tools.Surroundings
 	// Refusals counts, by reason, how often a claim has been sent back.
 	Refusals map[event.Reason]int
-	// Coached is set if a small model has worked on the goal.
+	// Coached is set if the claim is a small model's.
 	Coached bool
 }
 

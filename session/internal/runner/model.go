@@ -10,7 +10,6 @@ import (
 	"github.com/jinn/jinn/provider"
 	"github.com/jinn/jinn/session/event"
 	"github.com/jinn/jinn/session/internal/chain"
-	"github.com/jinn/jinn/session/internal/coach"
 	"github.com/jinn/jinn/session/internal/fail"
 	"github.com/jinn/jinn/session/internal/lists"
 	"github.com/jinn/jinn/session/internal/state"
@@ -29,6 +28,8 @@ type model struct {
 	chain   *chain.Chain
 	// attempt names the provider while a request is out.
 	attempt *provider.Info
+	// view is that of the last request.
+	view view
 	// sent has, by id, the arguments of the calls that the log holds redacted.
 	// A tool runs with what the model sent, or not at all.
 	sent     map[string]string
@@ -58,6 +59,7 @@ func (m *model) complete(ctx context.Context, job chain.Job) (*chain.Reply, erro
 	if err != nil {
 		return nil, err
 	}
+	m.view = view{}
 	job.Start = start
 	job.Build = m.pictures.restoring(ctx, m.env, job.Build)
 	veto := job.Observe
@@ -76,22 +78,16 @@ func (m *model) complete(ctx context.Context, job chain.Job) (*chain.Reply, erro
 	}
 	m.attempt = nil
 	m.request.lineage.purse.spend(reply.Usage)
+	m.view.amend(reply)
 	reply.Message.Role = provider.RoleAssistant
 	reply.Message.Calls = slices.Clone(reply.Message.Calls)
 	for i := range reply.Message.Calls {
 		reply.Message.Calls[i].ID = uuid.NewString() // services' own ids can be blank or repeat
 	}
-	shown := repliedOf(reply)
+	shown := m.view.replied(reply)
 	shown.Message.Reasoning = nil
 	m.journal.Announce(&event.ModelFinished{Provider: reply.Target.Info, Reply: shown})
 	return reply, nil
-}
-
-func repliedOf(reply *chain.Reply) *event.ModelReplied {
-	return &event.ModelReplied{
-		Provider: reply.Target.Info, Message: reply.Message, Usage: reply.Usage,
-		Truncated: reply.Truncated, Interim: reply.Interim, Broken: reply.Broken,
-	}
 }
 
 func (m *model) observe(ctx context.Context, e chain.Event) error {
@@ -138,7 +134,6 @@ type attempts struct {
 func (m *model) ask(ctx context.Context) error {
 	h := &m.state().History
 	var tried attempts
-	var redraft *coach.Redraft
 	build := func(target chain.Target) (*provider.Request, error) {
 		m.warnOfContext(target)
 		if refusal := tried.sifting.refusal; refusal != nil && refusal.Target.Position != target.Position {
@@ -155,9 +150,9 @@ func (m *model) ask(ctx context.Context) error {
 			}
 		}
 		req := m.nextRequest(tried.sifting.suspect())
-		redraft = nil
+		m.view = view{}
 		if coached {
-			req, redraft = m.coached(req)
+			req, m.view = m.coached(req)
 		}
 		// The results that the model is about to read are durable first.
 		return req, m.journal.Commit(ctx)
@@ -172,11 +167,7 @@ func (m *model) ask(ctx context.Context) error {
 			if culprit := tried.sifting.suspect(); culprit != nil {
 				m.journal.Record(culprit)
 			}
-			e := repliedOf(reply)
-			if redraft != nil {
-				takeRedraft(e, redraft)
-			}
-			m.recordReply(e)
+			m.recordReply(m.view.replied(reply))
 			return nil
 		}
 		if err := m.cure(ctx, err, &tried); err != nil {

@@ -32,6 +32,9 @@ func (s *State) CoachedGoal() coach.Goal {
 			return slices.Contains(t.Settings.Tools, tool) || slices.Contains(t.Terms.Checks, event.Requirement{Kind: event.ToolSucceeded, Target: tool})
 		},
 	}
+	if s.Opening.Overview != nil {
+		goal.Entries = s.Opening.Overview.Entries
+	}
 	start := s.History.GoalStart
 	if start < len(s.History.Messages) && strings.HasPrefix(s.History.Messages[start].Text, t.Text) {
 		// The runtime runs the host's commands itself, and a small model that is

@@ -118,7 +118,7 @@ func (s *State) judge() Action {
 	t := &s.Task
 	verdict := evidence.Judge(s.Proposal.Claim, evidence.Facts{
 		Terms: &t.Terms, Ledger: &t.Ledger, Findings: &s.Proposal.Findings,
-		Surroundings: s.Surroundings, Refusals: t.Chances.Nudges, Coached: t.Coaching != nil,
+		Surroundings: s.Surroundings, Refusals: t.Chances.Nudges, Coached: t.Coaching.Active(),
 	})
 	switch {
 	case verdict.Inquiry != nil:
