@@ -4,8 +4,10 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -80,7 +82,21 @@ type Place struct {
 func (p Place) Runtime(opts ...jinn.Option) (*jinn.Runtime, error) {
 	// Python would take its cache for fresh after an edit of the same size within a second.
 	sandbox := tools.Sandbox{Env: []string{"PYTHONDONTWRITEBYTECODE=1"}}
-	return jinn.New(append(opts, jinn.WithWorkspace(p.Work), jinn.WithStateDir(p.Private), jinn.WithSandbox(sandbox))...)
+	hooks := jinn.WithHooks(tools.Hooks{Before: boundCommand})
+	return jinn.New(append(opts, jinn.WithWorkspace(p.Work), jinn.WithStateDir(p.Private), jinn.WithSandbox(sandbox), hooks)...)
+}
+
+// commandSeconds bounds every command. A model may write a program that never
+// ends, and a host's check would wait half an hour for it.
+const commandSeconds = 60
+
+func boundCommand(_ context.Context, call tools.Call) tools.Verdict {
+	var args tools.RunShellArgs
+	if call.Tool != tools.RunShellTool || json.Unmarshal(call.Args, &args) != nil {
+		return tools.Verdict{Decision: tools.Allow}
+	}
+	args.Timeout = min(cmp.Or(args.Timeout, commandSeconds), commandSeconds)
+	return tools.Verdict{Decision: tools.Allow, Args: args}
 }
 
 // Shell runs a script in the place's sandbox, whatever its rating.
