@@ -14,9 +14,8 @@ import (
 	"github.com/jinn/jinn/examples/internal/trial"
 )
 
-// toolbox has the plain loop's tools, described as jinn describes its own to a
-// small model. They borrow only jinn's sandbox, so that a model's command cannot
-// harm the machine.
+// toolbox has the plain loop's tools. They borrow only jinn's sandbox, so that a
+// model's command cannot harm the machine.
 type toolbox struct {
 	root  *os.Root
 	place trial.Place
@@ -24,14 +23,14 @@ type toolbox struct {
 
 type (
 	readArgs struct {
-		Path string `json:"path"`
+		Path string `json:"path" description:"Relative to the project"`
 	}
 	writeArgs struct {
-		Path    string `json:"path"`
+		Path    string `json:"path" description:"Relative to the project"`
 		Content string `json:"content" description:"The whole file"`
 	}
 	editArgs struct {
-		Path    string `json:"path"`
+		Path    string `json:"path" description:"Relative to the project"`
 		OldText string `json:"old_text" description:"Text to replace, copied from the file"`
 		NewText string `json:"new_text" description:"What replaces it"`
 	}
@@ -72,21 +71,30 @@ func (b toolbox) relative(name string) string {
 	return path.Clean(name)
 }
 
-func (b toolbox) read(ctx context.Context, a readArgs) (string, error) {
+// badPath tells the model which paths would work.
+func (b toolbox) badPath(verb, name string) error {
+	files, _ := b.filesBelow(".") // only a hint
+	return fmt.Errorf("cannot %s %s. Call the tool again with a path relative to the project. The project's files are:\n%s", verb, name, files)
+}
+
+func (b toolbox) read(_ context.Context, a readArgs) (string, error) {
 	data, err := b.root.ReadFile(b.relative(a.Path))
 	if err != nil {
-		files, _ := b.list(ctx, listArgs{}) // only a hint
-		return "", fmt.Errorf("cannot read %s. The project's files are:\n%s", a.Path, files)
+		return "", b.badPath("read", a.Path)
 	}
 	return string(data), nil
 }
 
 func (b toolbox) write(_ context.Context, a writeArgs) (string, error) {
-	a.Path = b.relative(a.Path)
-	if err := b.root.MkdirAll(path.Dir(a.Path), 0o755); err != nil {
-		return "", err
+	name := b.relative(a.Path)
+	err := b.root.MkdirAll(path.Dir(name), 0o755)
+	if err == nil {
+		err = b.root.WriteFile(name, []byte(a.Content), 0o644)
 	}
-	return "Wrote " + a.Path + ".", b.root.WriteFile(a.Path, []byte(a.Content), 0o644)
+	if err != nil {
+		return "", b.badPath("write", a.Path)
+	}
+	return "Wrote " + name + ".", nil
 }
 
 func (b toolbox) edit(ctx context.Context, a editArgs) (string, error) {
@@ -102,8 +110,16 @@ func (b toolbox) edit(ctx context.Context, a editArgs) (string, error) {
 }
 
 func (b toolbox) list(_ context.Context, a listArgs) (string, error) {
+	files, err := b.filesBelow(b.relative(a.Path))
+	if err != nil {
+		return "", b.badPath("list", a.Path)
+	}
+	return files, nil
+}
+
+func (b toolbox) filesBelow(folder string) (string, error) {
 	var names []string
-	err := fs.WalkDir(b.root.FS(), b.relative(a.Path), func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(b.root.FS(), folder, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, name)
 		}
