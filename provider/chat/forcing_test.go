@@ -67,16 +67,18 @@ func TestTheModelsSizeIsTheServersOrTheHosts(t *testing.T) {
 	}
 }
 
-func TestOllamaIsMadeToCallByASchema(t *testing.T) {
-	c, sent := local(t, Config{}, ollamaPages, saying(`{\"name\": \"read\", \"arguments\": {\"path\": \"a\"}}\n\t`))
-	req := requiringCall()
-	req.OnText = func(text string) { t.Errorf("the call was streamed as text: %s", text) }
-	got := complete(t, c, req).Message
-	if got.Text != "" || len(got.Calls) != 1 || got.Calls[0].Name != "read" || got.Calls[0].Args != `{"path": "a"}` {
-		t.Errorf("got %+v", got)
-	}
-	if names := (*sent)[0].Get("response_format.json_schema.schema.anyOf.#.properties.name.const").Raw; names != `["read","bare"]` {
-		t.Errorf("sent %s", (*sent)[0].Raw)
+func TestALocalServerIsMadeToCallByASchema(t *testing.T) {
+	for _, pages := range []map[string]string{ollamaPages, llamaPages} {
+		c, sent := local(t, Config{}, pages, saying(`{\"name\": \"read\", \"arguments\": {\"path\": \"a\"}}\n\t`))
+		req := requiringCall()
+		req.OnText = func(text string) { t.Errorf("the call was streamed as text: %s", text) }
+		got := complete(t, c, req).Message
+		if got.Text != "" || len(got.Calls) != 1 || got.Calls[0].Name != "read" || got.Calls[0].Args != `{"path": "a"}` {
+			t.Errorf("got %+v", got)
+		}
+		if names := (*sent)[0].Get("response_format.json_schema.schema.anyOf.#.properties.name.const").Raw; names != `["read","bare"]` {
+			t.Errorf("sent %s", (*sent)[0].Raw)
+		}
 	}
 }
 
@@ -85,9 +87,9 @@ func TestARefusedForcingIsDroppedForOneRequest(t *testing.T) {
 	complete(t, c, requiringCall())
 	complete(t, c, requiringCall())
 	complete(t, c, ask())
-	for i, want := range []string{"required", "", "required", ""} {
-		if got := (*sent)[i].Get("tool_choice").Str; got != want {
-			t.Errorf("request %d has the choice %q", i, got)
+	for i, want := range []string{"json_schema", "", "json_schema", ""} {
+		if got := (*sent)[i].Get("response_format.type").Str; got != want {
+			t.Errorf("request %d has the format %q", i, got)
 		}
 	}
 }

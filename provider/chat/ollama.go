@@ -35,7 +35,7 @@ func (p *prober) ollama(ctx context.Context) bool {
 	p.model.ContextTokens = size
 	p.model.RaiseContext = raiseOllamaContext
 	p.model.Parameters = shown.Get(`model_info.general\.parameter_count`).Int()
-	p.model.Forcing = wire.ByFormat
+	p.model.Forcible = true
 	p.model.Defaults = ollamaSampling(shown)
 	p.model.Blind = abilities.Exists() && !strings.Contains(abilities.Raw, `"vision"`)
 	p.model.Admit = func(req *wire.Request) error { return refuseOverflow(req, size) }

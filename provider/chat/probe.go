@@ -136,7 +136,7 @@ func (p *prober) llamaServer(ctx context.Context) bool {
 	}
 	lacks := func(path string) bool { return props.Get(path).Type == gjson.False }
 	p.model.RaiseContext = "start llama-server with a larger --ctx-size"
-	p.model.Forcing = wire.ByToolChoice
+	p.model.Forcible = true
 	p.model.Blind = lacks("modalities.vision")
 	if lacks("chat_template_caps.supports_tools") && lacks("chat_template_caps.supports_tool_calls") {
 		p.model.Admit = refuseTools

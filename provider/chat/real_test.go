@@ -67,7 +67,11 @@ func TestRealServersCallToolsNatively(t *testing.T) {
 
 func TestRealServersCanBeMadeToCall(t *testing.T) {
 	onRealServers(t, func(t *testing.T, c *Client) {
-		req := withWeatherTool("Tell me a short joke.")
+		// Once it has the result, a model that is left free answers in words.
+		req := withWeatherTool("What is the weather in Boston?")
+		call := provider.Call{ID: "call_1", Name: "get_weather", Args: `{"city":"Boston"}`}
+		asked := provider.Message{Role: provider.RoleAssistant, Calls: []provider.Call{call}}
+		req.Messages = append(req.Messages, asked, result(call.ID, "Foggy, 41 degrees."))
 		if free := complete(t, c, req).Message; len(free.Calls) > 0 {
 			t.Fatalf("the model calls unasked, so this shows nothing: %+v", free)
 		}

@@ -61,27 +61,26 @@ func (e encoder) encode(b *wire.Body, req *wire.Request) error {
 		}
 		b.EndList("")
 	}
-	requireCall(b, req)
+	if req.Forced {
+		requireCall(b, req.Tools)
+	}
 	history := historyWriter{Body: b, encoder: e, quirks: req.Quirks}
 	history.write(req.System, req.Messages)
 	b.Raw("}")
 	return nil
 }
 
-// requireCall makes the reply a call, if the request is to be forced.
-func requireCall(b *wire.Body, req *wire.Request) {
-	switch req.Forcing {
-	case wire.ByToolChoice:
-		b.Raw(`,"tool_choice":"required"`)
-	case wire.ByFormat:
-		b.Raw(`,"response_format":{"type":"json_schema","json_schema":{"name":"call","schema":{"anyOf":[`)
-		for _, t := range req.Tools {
-			b.Str(`{"type":"object","required":["name","arguments"],"properties":{"name":{"const":`, t.Name)
-			b.Raw(`},"arguments":` + string(t.Schema) + "}},")
-		}
-		b.EndList("")
-		b.Raw("}}}")
+// requireCall holds the reply to a schema of the calls. Setting tool_choice would
+// not do: Ollama ignores it, and llama-server allows any amount of prose before
+// the call while it forbids the model to stop, so a small one never ends.
+func requireCall(b *wire.Body, tools []provider.Tool) {
+	b.Raw(`,"response_format":{"type":"json_schema","json_schema":{"name":"call","schema":{"anyOf":[`)
+	for _, t := range tools {
+		b.Str(`{"type":"object","required":["name","arguments"],"properties":{"name":{"const":`, t.Name)
+		b.Raw(`},"arguments":` + string(t.Schema) + "}},")
 	}
+	b.EndList("")
+	b.Raw("}}}")
 }
 
 func (e encoder) params(b *wire.Body, req *wire.Request) {

@@ -21,25 +21,15 @@ type Model struct {
 	Defaults provider.Params
 	// Blind is set for a model that takes no pictures.
 	Blind bool
-	// Forcing is how the service can be made to call a tool.
-	Forcing Forcing
+	// Forcible is set if the service can hold a reply's text to a schema of the
+	// calls, which is how [provider.Request.RequireCall] is honoured.
+	Forcible bool
 	// Admit, if set, refuses a request that the service would answer after
 	// dropping part of it.
 	Admit func(req *Request) error
 	// Unsure is set if the model was not ready to be asked about.
 	Unsure bool
 }
-
-// Forcing is a way to honour [provider.Request.RequireCall]. The zero value is none.
-type Forcing int
-
-const (
-	// ByToolChoice sets tool_choice to required.
-	ByToolChoice Forcing = iota + 1
-	// ByFormat holds the reply's text to a schema of the calls, for a server that
-	// ignores tool_choice.
-	ByFormat
-)
 
 // Preflight implements [provider.Preflighter].
 func (s *Service) Preflight(ctx context.Context) (provider.Capacity, error) {

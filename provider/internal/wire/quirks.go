@@ -73,7 +73,7 @@ func turnOn(quirk *bool, text string, signs ...string) bool {
 // adaptForcing needs no sign, since a request is about as good without forcing.
 func (q *Quirks) adaptForcing(sent *Request, failure *provider.Error) bool {
 	aboutForm := []provider.Category{provider.BadRequest, provider.ToolContract, provider.Unavailable}
-	refused := sent.Forcing != 0 && failure.Status != 0 && slices.Contains(aboutForm, failure.Category)
+	refused := sent.Forced && failure.Status != 0 && slices.Contains(aboutForm, failure.Category)
 	q.unforced = q.unforced || refused
 	return refused
 }

@@ -47,7 +47,7 @@ type Reply struct {
 
 func newReply(req *Request) *Reply {
 	r := &Reply{indexed: map[int64]*Draft{}, onText: req.OnText, onReasoning: req.OnReasoning}
-	if req.Forcing == ByFormat {
+	if req.Forced {
 		r.textIsCall = true
 		r.onText = nil
 	}

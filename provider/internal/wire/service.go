@@ -52,8 +52,8 @@ type Request struct {
 	provider.Request
 	Model  string
 	Quirks Quirks
-	// Forcing is set if the reply is to be forced to be a call.
-	Forcing Forcing
+	// Forced is set if the reply's text is to be held to a schema of the calls.
+	Forced bool
 
 	askedEffort string // before it was put in the service's words
 }
@@ -146,7 +146,7 @@ func (s *Service) prepare(req *provider.Request, model *Model, quirks Quirks) (*
 	out := &Request{Request: *req, Model: model.Model, Quirks: quirks}
 	out.askedEffort = cmp.Or(req.Params.Effort, s.cfg.ReasoningEffort)
 	if req.RequireCall && len(req.Tools) > 0 && !quirks.unforced {
-		out.Forcing = model.Forcing
+		out.Forced = model.Forcible
 	}
 	var err error
 	out.Params, err = s.params(req, model, quirks)
