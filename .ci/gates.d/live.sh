@@ -16,29 +16,28 @@ export DEEPSEEK_API_KEY=made-up-and-wrong JINN_CONFIG_DIR=$scratch/config
 mkdir "$scratch/work"
 cd "$scratch/work"
 url=url=$model_url
-question="What is the capital of France?"
+echo "The password is marmalade." >notes.txt
+question="Read the file notes.txt and tell me the password in it."
 jinn() { timeout 600 "$scratch/jinn" "$@" --json --read-only --max-steps 5 --provider "local,$url" || true; }
 
 out=$(jinn run "$question")
 echo "$out"
-expect "the answer is right" '.ok and (.result | test("Paris"))' "$out"
+expect "the answer is right" '.ok and (.result | test("marmalade"))' "$out"
 expect "the model's name is learned from the server" ".provider == \"local\" and .model == \"$model\"" "$out"
 expect "tokens are counted" '.usage.outputTokens > 0' "$out"
 
 # The primary is the same server with a key that it rejects.
 out=$(jinn run --session handed --provider "deepseek,$url,model=$model" "$question")
-expect "the fallback answers" '.ok and .provider == "local" and (.result | test("Paris"))' "$out"
+expect "the fallback answers" '.ok and .provider == "local" and (.result | test("marmalade"))' "$out"
 expect "the hand-off is logged" 'any(.type == "handed_off" and .data.cause == "auth")' "$(events handed)"
 
-# Each digit is a token, so this is far longer than its size suggests.
-out=$(jinn run --session long "Remember these numbers: $(seq -s ' ' 2200)")
+# Each of these numbers takes several tokens, so this is far longer than its size suggests.
+out=$(jinn run --session long "Remember these numbers: $(seq -s ' ' 3600)")
 expect "a request that cannot fit fails as such" '.reason == "provider_context_overflow" and .failed' "$out"
 out=$(jinn resume long "$question")
 expect "the session goes on" '.ok' "$out"
 expect "the server's overflow led to compaction" 'any(.type == "compacted" and .data.cause == "overflow")' "$(events long)"
 
-echo "The password is marmalade." >notes.txt
-question="Read the file notes.txt and tell me the password in it."
 url=url=$ollama_url,model=granite
 out=$(jinn run "$question")
 echo "$out"
@@ -49,6 +48,6 @@ url=url=$ollama_url,model=cramped
 out=$(jinn run --session cramped "Remember these numbers: $(seq -s ' ' 3000)")
 expect "an overflow fails, and says how to raise the context" \
 	'.reason == "provider_context_overflow" and (.result | test("OLLAMA_CONTEXT_LENGTH"))' "$out"
-out=$(jinn resume cramped "What is the capital of France?")
+out=$(jinn resume cramped "$question")
 expect "the session goes on" '.ok' "$out"
 expect "the small context is reported" '.warning | test("OLLAMA_CONTEXT_LENGTH")' "$out"
