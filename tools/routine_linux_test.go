@@ -231,6 +231,27 @@ func TestRoutineIsConfined(t *testing.T) {
 	})
 }
 
+func TestRoutineLeavesNoProgramInGitWhileItRuns(t *testing.T) {
+	eachRoutineBackend(t, func(t *testing.T, sandbox tools.Sandbox) {
+		b := newRoutineBox(t, sandbox, work(`echo planted > hk/pre-commit; echo changed > sub/hk/pre-push
+			git init -q made; echo planted > made/.git/hooks/pre-commit; touch waiting; `+untilGo+"echo good > out"))
+		for _, repo := range []string{".", "sub"} {
+			b.put(repo+"/hk/pre-push", "users-own")
+			b.git("", "init", "-q", repo)
+			b.git("", "-C", repo, "config", "core.hooksPath", "hk")
+		}
+		b.git("", "-C", "sub", "add", "hk")
+		id := b.ok("work", nil).Meta.JobID
+		b.reopen()
+		b.until("the hooks to go", func() bool {
+			return b.has("waiting")() && !b.has("hk/pre-commit")() && !b.has("made/.git/hooks/pre-commit")()
+		})
+		b.put("go", "")
+		wantText(t, b.end(id).Text, "were undone", `"hk/pre-commit"`)
+		wantText(t, b.get("hk/pre-push")+b.get("sub/hk/pre-push"), "users-ownchanged")
+	})
+}
+
 func TestRoutineNetworkWithNoHost(t *testing.T) {
 	eachRoutineBackend(t, func(t *testing.T, sandbox tools.Sandbox) {
 		server, err := net.Listen("tcp", "127.0.0.1:0")

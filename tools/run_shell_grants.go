@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"github.com/jinn/jinn/classify"
 	"github.com/jinn/jinn/tools/internal/fault"
 	"github.com/jinn/jinn/tools/internal/sandbox"
+	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 	"github.com/jinn/jinn/tools/internal/shell"
 	"github.com/jinn/jinn/tools/internal/workspace"
 )
@@ -98,12 +98,7 @@ func (d *Dispatcher) sandboxNotes(ctx context.Context, r shell.Report, status in
 		notes = append(notes, "[sandbox: "+why+"]")
 	}
 	if removed := r.Process.Removed(); len(removed) > 0 {
-		var names []string
-		for _, removal := range removed[:min(len(removed), 5)] {
-			rel, _ := workspace.Within(d.ws.Dir, removal.Path)
-			names = append(names, fmt.Sprintf("%.100q", cmp.Or(removal.Setting, rel, removal.Path)))
-		}
-		note("commands cannot leave git hooks, or git settings that run a program, so these were undone: "+strings.Join(names, ", "), `allow_write:[".git"]`)
+		note(gitguard.Describe(removed, d.ws.Dir), `allow_write:[".git"]`)
 	}
 	// Output that only quotes an error, as cat or grep does, is no denial.
 	if status != 0 || strings.ContainsAny(r.Script, ";|\n") && d.classifier.Classify(r.Script).Risk != classify.Safe {

@@ -94,6 +94,27 @@ func TestSandboxLeavesTheRealSettingsToTheUser(t *testing.T) {
 	b.passes("unshare -U true")
 }
 
+func TestSandboxSealsSubmodules(t *testing.T) {
+	b := withNamespaces(t, nil)
+	lib := newBox(t, nil)
+	lib.git("", "init", "-q")
+	lib.git("", "commit", "-q", "--allow-empty", "-m", "one")
+	b.git("", "-c", "protocol.file.allow=always", "submodule", "-q", "add", lib.dir, "vendor/lib")
+	b.git("", "commit", "-qm", "one")
+	const dir = ".git/modules/vendor/lib"
+
+	finish := b.job(`echo planted > `+dir+`/hooks/pre-commit; printf '[core]\npager = planted\n' >> `+dir+`/config; mv .git/modules/vendor .git/modules/aside`, "true")
+	lacksText(t, b.get(dir+"/config"), "planted")
+	b.put(dir+"/hooks/post-merge", "users-own")
+	b.git("", "-C", "vendor/lib", "config", "core.editor", "users-own")
+	b.passes("sleep 0.3") // several looks
+	wantText(t, finish(), "pre-commit: Read-only file system", "busy")
+	wantText(t, b.get(dir+"/hooks/post-merge")+b.get(dir+"/config"), "users-own[core]", "editor = users-own")
+
+	b.passes("git -C vendor/lib config user.name Kept && git submodule -q deinit -f . && git submodule -q update --init && git mv vendor/lib lib && git -C lib status")
+	wantText(t, b.get(dir+"/config"), "name = Kept")
+}
+
 func TestSandboxKeepsARemotesLoginFromPrograms(t *testing.T) {
 	b := withNamespaces(t, nil)
 	b.git("", "remote", "add", "origin", "https://user:made-up-4567@example.invalid/r.git")

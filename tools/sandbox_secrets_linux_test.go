@@ -3,6 +3,7 @@ package tools_test
 import (
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jinn/jinn/tools"
@@ -193,6 +194,42 @@ func TestSandboxLetsTheAgentUseItsOwnKeys(t *testing.T) {
 		b.fails(tools.ErrSensitivePath, "read_file", `{"path":"dev.key"}`)
 		lacksText(t, b.passes("cat dev.key"), "bWFk")
 	})
+}
+
+func TestSandboxTakesASecretSavedDuringACommandForTheUsers(t *testing.T) {
+	b := withNamespaces(t, files{".env.test": "TOKEN=public-1\n", "setup.sh": "echo TOKEN=public-2 > .env.local; echo PUBLIC-3 > dev.key"})
+	b.git("", "add", ".")
+	var command sync.WaitGroup
+	var output string
+	command.Go(func() {
+		output = b.sh("sh setup.sh; sleep 2.1; touch waiting; until [ -f go ]; do sleep 0.01; done; sleep 0.2; cat prod.*; echo TOKEN=public-4 > .envrc").Text
+	})
+	eventually(t, "the command waits", b.has("waiting"))
+	b.put(".env", "TOKEN=made-up-1\n")
+	b.put(".env.test", "TOKEN=made-up-2\n")
+	b.put(".env.local", "TOKEN=made-up-3\n")
+	b.put("prod.key", madeUpKey)
+	b.put("go", "")
+	command.Wait()
+
+	got := b.passes(everything)
+	wantText(t, got, "PUBLIC-1", "PUBLIC-3", "PUBLIC-4")
+	lacksText(t, got, "MADE-UP")
+	b.ok("read_file", `{"path":"dev.key"}`)
+	// A slow build could have made the key, so commands keep it. The model does not see it.
+	b.fails(tools.ErrSensitivePath, "read_file", `{"path":"prod.key"}`)
+	output += b.passes("cat prod.key")
+	wantText(t, output, "BEGIN PRIVATE KEY")
+	lacksText(t, output, "bWFk")
+	b.passes("rm prod.key")
+}
+
+func TestSandboxLetsABuildCopyATrackedKey(t *testing.T) {
+	b := withNamespaces(t, files{"resources/test.jks": madeUpKey})
+	b.git("", "add", ".")
+	b.passes("cp -r resources target")
+	b.fails(tools.ErrSensitivePath, "read_file", `{"path":"target/test.jks"}`)
+	b.passes("diff -r resources target && rm -r target")
 }
 
 // inHome gives the test a new home folder in which git can commit.

@@ -79,8 +79,11 @@ func (s *station) hold(ctx context.Context, d Detached, h *Held) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	l, err := s.plan(Spec{Script: `exec -- "$@"`, Args: d.Argv, Dir: s.ws.Dir, Stdout: output, Stderr: output, ReadOnly: d.ReadOnly})
-	if err != nil {
+	l := &launch{Spec: Spec{
+		Script: `exec -- "$@"`, Args: d.Argv, Dir: s.ws.Dir, Stdout: output, Stderr: output, ReadOnly: d.ReadOnly, Lasting: true,
+	}}
+	defer l.close()
+	if err := s.plan(ctx, l); err != nil {
 		return err
 	}
 	l.Grant.Network = s.Network // for a Launcher to see

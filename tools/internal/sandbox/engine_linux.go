@@ -52,6 +52,10 @@ func checkExecutable() error {
 func (e held) alive() bool { return e.holder.Alive() }
 func (e held) close()      { e.holder.Close() }
 
+func (e held) share(ctx context.Context, lock string) (*os.File, error) {
+	return holder.Share(ctx, lock)
+}
+
 func (e held) start(_ context.Context, l *launch) (child, error) {
 	c, err := e.run(l)
 	return heldChild{Child: c, mark: l.mark}, err
@@ -81,8 +85,12 @@ func (e held) run(l *launch, detached ...*os.File) (*holder.Child, error) {
 	if l.script != nil {
 		files = append(files, l.script)
 	}
+	if l.share != nil {
+		files = append([]*os.File{l.share}, files...)
+	}
 	c, err := e.holder.Run(holder.Run{
-		Argv: l.argv, Env: l.env, Dir: l.Dir, Mounts: l.mounts, Network: l.network, Git: l.git, Detached: len(detached) > 0,
+		Argv: l.argv, Env: l.env, Dir: l.Dir, Mounts: concat(l.mounts, l.pins), Network: l.network, Git: l.git,
+		Shares: l.share != nil, MayMove: l.share != nil && l.mayMove && len(l.pins) > 0, Detached: len(detached) > 0,
 	}, append(files, detached...)...)
 	if err != nil && !errors.Is(err, holder.ErrStale) {
 		err = fmt.Errorf("it failed before the command started: %w", err)

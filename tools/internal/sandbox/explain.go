@@ -121,6 +121,8 @@ func (p *Process) explainPath(path string, denied, cannotWrite bool) Denial {
 		return Denial{path + " is closed to commands", fmt.Sprintf("allow_read:[%q], or allow_write", path)}
 	case denied && p.launch.ReadOnly && within(s.ws.Dir, path):
 		return readOnlyDenial
+	case cannotWrite && p.launch.isPinned(path):
+		return Denial{Why: path + " holds a hidden file. A folder with a secret can be moved only by a foreground command, while no job or other command runs"}
 	case m.Kind == holder.Write:
 		return Denial{}
 	case denied || closed && exists(filepath.Dir(path)) && filepath.Dir(path) != "/" && p.writesTo(path):

@@ -30,56 +30,82 @@ func (b *Box) mayChangeGit(l *launch) bool {
 }
 
 // gitMounts returns what to add to a run's mounts, to keep it from the hooks and
-// settings of the workspace's repository, and from the logins of any.
-func (s *station) gitMounts(l *launch, mounts []holder.Mount) (added []holder.Mount) {
+// settings of the workspace's repository and its submodules, and from the logins
+// of any. It fills in l.sealed.
+func (s *station) gitMounts(l *launch, mounts []holder.Mount) (added []holder.Mount, err error) {
 	if s.mayChangeGit(l) {
-		return nil
+		return nil, nil
 	}
+	// add reports whether the path has such a mount now.
 	add := func(m holder.Mount) bool {
-		info, err := os.Lstat(m.Path)
-		if err != nil || m.Dir != info.IsDir() || !m.Dir && !info.Mode().IsRegular() {
+		if mountOf(added, m.Path).Path == m.Path {
+			return true
+		}
+		if around := mountOf(mounts, m.Path); around.Kind == holder.Hide || around.Source != "" {
+			return false
+		}
+		info, statErr := os.Lstat(m.Path)
+		if os.IsPermission(statErr) { // a running command has just locked its folder
+			err = holder.ErrStale
+		}
+		if statErr != nil || m.Dir != info.IsDir() || !m.Dir && !info.Mode().IsRegular() {
 			return false
 		}
 		m.Device, m.Inode = identity(info)
 		added = append(added, m)
 		return true
 	}
-	// A mount cannot be renamed, so the git folder becomes one too.
-	sealed := !l.ReadOnly && add(holder.Mount{Path: s.gitDir(), Kind: holder.Write, Dir: true})
-	if sealed {
-		add(holder.Mount{Path: filepath.Join(s.gitDir(), "hooks"), Kind: holder.Read, Dir: true})
+	seal := func(m holder.Mount) {
+		if add(m) {
+			l.sealed = append(l.sealed, m.Path)
+		}
+	}
+	// A mount cannot be renamed, so the folders that lead to a seal become mounts too.
+	own := s.gitDir()
+	writes := !l.ReadOnly && add(holder.Mount{Path: own, Kind: holder.Write, Dir: true})
+	for _, dir := range s.foldersToSeal(l) {
+		fixed := writes
+		for above := dir; fixed && above != own; above = filepath.Dir(above) {
+			fixed = add(holder.Mount{Path: above, Kind: holder.Write, Dir: true})
+		}
+		if fixed {
+			seal(holder.Mount{Path: filepath.Join(dir, "hooks"), Kind: holder.Read, Dir: true})
+		}
+		if fixed && s.backend == Namespaces {
+			seal(holder.Mount{Path: filepath.Join(dir, "config"), Kind: holder.Settings})
+		}
 	}
 	if s.backend != Namespaces {
-		return added
+		return added, err
 	}
-	if patterns := s.maskPatterns(l); sealed && patterns != "" {
-		excludes := filepath.Join(s.gitDir(), "info", "exclude")
-		if realpath.Of(excludes) == excludes {
-			add(holder.Mount{Path: excludes, Kind: holder.Hide, Text: string(gitrepo.Read(excludes)) + patterns})
-		}
+	excludes := filepath.Join(own, "info", "exclude")
+	if patterns := s.maskPatterns(l); writes && patterns != "" && realpath.Of(excludes) == excludes {
+		add(holder.Mount{Path: excludes, Kind: holder.Hide, Text: string(gitrepo.Read(excludes)) + patterns})
 	}
-	for _, path := range s.repositorySettings(l.secrets.Repositories) {
-		around := mountOf(mounts, path)
-		if around.Kind == holder.Hide || around.Source != "" || around.Path == path {
-			continue
-		}
-		// A folder with a mount in it cannot be removed, so another repository's
-		// settings are covered only for a login's sake.
-		if sealed && filepath.Dir(path) == s.gitDir() {
-			add(holder.Mount{Path: path, Kind: holder.Settings})
-			continue
-		}
-		text := string(gitrepo.Read(path))
-		shown := gitguard.WithoutLogins(text)
-		switch {
-		case shown == text || realpath.Of(path) != path:
+	for _, path := range l.secrets.logins {
+		switch around := mountOf(mounts, path); {
+		case around.Path == path: // it is masked, or granted
 		case around.Kind == holder.Write && !l.ReadOnly:
 			add(holder.Mount{Path: path, Kind: holder.Settings})
 		default:
-			add(holder.Mount{Path: path, Kind: holder.Hide, Text: shown})
+			add(holder.Mount{Path: path, Kind: holder.Hide, Text: gitguard.WithoutLogins(string(gitrepo.Read(path)))})
 		}
 	}
-	return added
+	return added, err
+}
+
+// foldersToSeal returns the git folders of the workspace's repository and of its
+// submodules. Other repositories and work trees are left out, since a folder with
+// a mount in it cannot be removed.
+func (s *station) foldersToSeal(l *launch) []string {
+	folders := []string{s.gitDir()}
+	for _, path := range l.secrets.settings {
+		rel, inModules := strings.CutPrefix(path, s.gitDir()+"/modules/")
+		if inModules && strings.HasSuffix(rel, "/config") && !strings.Contains(rel, "/worktrees/") {
+			folders = append(folders, filepath.Dir(path))
+		}
+	}
+	return folders
 }
 
 var patternEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
@@ -107,13 +133,7 @@ func (s *station) gitScope(l *launch) gitguard.Scope {
 		scope.Repositories = append(scope.Repositories, data)
 	}
 	scope.Repositories = append(scope.Repositories, l.secrets.Repositories...)
-	for _, m := range l.mounts {
-		isHooks := m.Kind == holder.Read && m.Path == filepath.Join(s.gitDir(), "hooks")
-		isSettings := m.Kind == holder.Settings && m.Path == filepath.Join(s.gitDir(), "config")
-		if isHooks || isSettings {
-			scope.Sealed = append(scope.Sealed, m.Path)
-		}
-	}
+	scope.Sealed = l.sealed
 	return scope
 }
 
@@ -122,7 +142,7 @@ func (s *station) gitBaseline(l *launch) *gitguard.Baseline {
 	if l.ReadOnly || !s.Confines() || s.mayChangeGit(l) {
 		return nil
 	}
-	return gitguard.Take(s.gitScope(l))
+	return gitguard.Take(s.gitScope(l), s.secrets.isTracked)
 }
 
 // guardGit puts a run under the watch. The caller must call leave when it has

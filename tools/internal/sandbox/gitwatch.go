@@ -1,27 +1,19 @@
 package sandbox
 
 import (
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/jinn/jinn/tools/internal/gitrepo"
 	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 )
-
-// minPause is the time between two looks at a project while a run lasts.
-const minPause = 100 * time.Millisecond
-
-// pauseAfter returns how long to wait after a look that began at start. Looking
-// at a very large project is to take no more than a twentieth of the time.
-func pauseAfter(start time.Time) time.Duration { return max(minPause, 20*time.Since(start)) }
 
 // A gitWatch enforces one baseline for as long as any run could write. Runs
 // share it, or a later one would take an earlier one's plant for the user's own.
 type gitWatch struct {
 	// repositories returns those that the project has now.
 	repositories func() []string
+	tracked      func(path string) bool
 
 	mu       sync.Mutex
 	baseline *gitguard.Baseline
@@ -41,7 +33,7 @@ func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline,
 	defer w.mu.Unlock()
 	first := w.idle()
 	if first {
-		w.timer = time.AfterFunc(minPause, w.poll)
+		w.timer = time.AfterFunc(gitguard.MinPause, w.poll)
 	} else {
 		w.enforce(scope.Repositories)
 	}
@@ -77,7 +69,7 @@ func (w *gitWatch) sealed() []string {
 func (w *gitWatch) take(scope gitguard.Scope, more ...string) {
 	scope.Repositories = concat(scope.Repositories, more)
 	scope.Sealed = w.sealed()
-	w.baseline = gitguard.Take(scope)
+	w.baseline = gitguard.Take(scope, w.tracked)
 }
 
 func (w *gitWatch) poll() {
@@ -92,17 +84,13 @@ func (w *gitWatch) poll() {
 	if w.exempt == 0 && w.baseline.Outdated() {
 		w.take(w.baseline.Scope)
 	}
-	w.timer.Reset(pauseAfter(start))
+	w.timer.Reset(gitguard.PauseAfter(start))
 }
 
 func (w *gitWatch) enforce(repositories []string) {
 	if w.exempt == 0 {
-		w.removed = append(w.removed, w.baseline.Enforce(repositories, isTracked)...)
+		w.removed = append(w.removed, w.baseline.Enforce(repositories, w.tracked)...)
 	}
-}
-
-func isTracked(path string) bool {
-	return gitrepo.Find(filepath.Dir(path)).Tracks(filepath.Base(path))
 }
 
 func (w *gitWatch) leave(scope *gitguard.Scope, repositories []string) []gitguard.Removal {

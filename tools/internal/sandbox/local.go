@@ -27,6 +27,8 @@ func startLocal(s *station, temp string, wrap func(*launch) []string) *local {
 func (e *local) alive() bool { return true }
 func (e *local) close()      { e.reaper.close() }
 
+func (e *local) share(context.Context, string) (*os.File, error) { return nil, nil }
+
 func (e *local) command(ctx context.Context, l *launch) (*exec.Cmd, error) {
 	argv := l.argv
 	if e.wrap != nil {

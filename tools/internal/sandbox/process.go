@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -26,6 +27,8 @@ const (
 	markVariable = "JINN_RUN"
 	// attempts is how often a run is planned while its files keep changing.
 	attempts = 5
+	// runsLock is the file in the state folder of which each run has a share.
+	runsLock = "runs.lock"
 )
 
 // launch is a run on its way to being started.
@@ -38,11 +41,21 @@ type launch struct {
 	network bool
 	mounts  []holder.Mount
 	secrets secretsNow
+	// pins are the folders that the run cannot move, unless mayMove is set and it
+	// is the only run. share is what tells that, or nil.
+	pins    []holder.Mount
+	mayMove bool
+	share   *os.File
+	// sealed are the hooks and settings of git that the run cannot write to.
+	sealed []string
 	// known has the values of the secrets that there were at the start.
 	known *secrets.Redactor
 	// git is nil if the run's changes to git's hooks and settings may stand.
 	git *gitguard.Baseline
 }
+
+// close gives up the host's copies of the run's files.
+func (l *launch) close() { closeAll(l.script, l.share) }
 
 // Process is a started run.
 type Process struct {
@@ -70,22 +83,23 @@ func (s *station) start(ctx context.Context, spec Spec) (p *Process, err error) 
 		}
 	}
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, cmp.Or(ctx.Err(), unavailable(err))
 	}
 	return p, nil
 }
 
 func (s *station) startOnce(ctx context.Context, spec Spec) (*Process, error) {
 	start := time.Now()
-	l, err := s.plan(spec)
+	l := &launch{Spec: spec}
+	defer l.close()
+	err := s.plan(ctx, l)
 	if err != nil {
 		return nil, err
 	}
-	defer closeAll(l.script)
 	p := &Process{station: s, launch: l, began: time.Now(), done: make(chan struct{})}
 	l.known = s.redactor(l, l.secrets.redacted, nil)
 	p.redactor = l.known
-	p.nextLook = time.Now().Add(pauseAfter(start))
+	p.nextLook = time.Now().Add(gitguard.PauseAfter(start))
 	l.git, p.leaveGit = s.guardGit(l)
 	p.child, err = s.engine.start(ctx, l)
 	if err != nil {
@@ -95,32 +109,40 @@ func (s *station) startOnce(ctx context.Context, spec Spec) (*Process, error) {
 	return p, nil
 }
 
-// plan works out all that a run is to get. The caller must close its script.
-func (s *station) plan(spec Spec) (*launch, error) {
+// plan works out all that a run is to get, from its Spec. The caller must close l.
+func (s *station) plan(ctx context.Context, l *launch) error {
 	if err := s.ws.Check(); err != nil {
-		return nil, err
+		return err
 	}
 	temp, err := s.temp.ensure()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	l := &launch{Spec: spec, mark: s.mark + uuid.NewString(), network: s.Network || spec.Grant.Network}
-	l.secrets = s.secrets.find(s.project().root)
+	l.mark = s.mark + uuid.NewString()
+	l.network = s.Network || l.Grant.Network
+	l.share, err = s.engine.share(ctx, s.privateDir(runsLock))
+	if err != nil {
+		return err
+	}
+	l.secrets = s.secrets.find(s.project(), true)
 	s.showTracked(l)
 	if s.backend != Unconfined {
 		l.mounts, err = s.mounts(l)
-		if err != nil {
-			return nil, err
-		}
+	}
+	if err == nil && s.backend == Namespaces {
+		err = l.pinFolders()
+	}
+	if err != nil {
+		return err
 	}
 	s.layer.seed(l.secrets.Manifests)
-	l.env = lastOfEach(concat(s.env, s.runEnvironment(l, temp), s.hostEnvironment(), spec.Env, []string{"PWD=" + spec.Dir, l.mark}))
-	l.argv = append([]string{s.bash, "-c", spec.Script, "bash"}, spec.Args...)
-	if len(spec.Script) > maxInlineScript && s.Launch == nil {
+	l.env = lastOfEach(concat(s.env, s.runEnvironment(l, temp), s.hostEnvironment(), l.Env, []string{"PWD=" + l.Dir, l.mark}))
+	l.argv = append([]string{s.bash, "-c", l.Script, "bash"}, l.Args...)
+	if len(l.Script) > maxInlineScript && s.Launch == nil {
 		l.argv[2] = longScript
-		l.script, err = namelessFile(spec.Script)
+		l.script, err = namelessFile(l.Script)
 	}
-	return l, fault.FS("the temp folder", err)
+	return fault.FS("the temp folder", err)
 }
 
 // namelessFile returns an open file with that content, which no other run can change.
@@ -147,7 +169,7 @@ func (p *Process) wait() {
 	after := s.secrets.scan(s.project().root)
 	p.exit.Removed = append(p.exit.Removed, p.leaveGit(after.Repositories)...)
 	if !l.Lasting {
-		s.secrets.adopt(l.secrets, after, l.known)
+		p.adopt(after)
 	}
 }
 
@@ -163,15 +185,14 @@ func (p *Process) Redactor() *secrets.Redactor {
 	s, l := p.station, p.launch
 	files := slices.Clone(l.secrets.redacted)
 	for _, f := range s.secrets.scan(s.project().root).Files {
-		// A command's new key will count as the agent's own, and a job's will not.
 		rel, _ := workspace.Within(s.ws.Dir, f.Path)
-		mayBeOwn := workspace.IsKeyFile(f.Path) && (!l.Lasting || s.ws.Made(rel))
+		mayBeOwn := workspace.IsKeyFile(f.Path) && (p.seemsOwn(f) || !s.ws.Sensitive(rel))
 		if !mayBeOwn {
 			files = append(files, f.Path)
 		}
 	}
 	p.redactor = s.redactor(l, files, p.redactor)
-	p.nextLook = time.Now().Add(pauseAfter(start))
+	p.nextLook = time.Now().Add(gitguard.PauseAfter(start))
 	return p.redactor
 }
 

@@ -86,6 +86,14 @@ func gitDataOf(top string) string {
 	return ""
 }
 
+// folders returns the root, and then the git folder if that is elsewhere.
+func (p *project) folders() []string {
+	if p.gitData == "" || within(p.root, p.gitData) {
+		return []string{p.root}
+	}
+	return []string{p.root, p.gitData}
+}
+
 // writable returns what a run needs to write outside the workspace.
 func (p *project) writable(l *launch) []string {
 	paths := []string{p.gitData}

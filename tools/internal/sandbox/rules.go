@@ -114,7 +114,11 @@ func (s *station) mounts(l *launch) ([]holder.Mount, error) {
 	if s.backend == Landlock {
 		return mounts, s.checkNesting(mounts, l.ReadOnly)
 	}
-	mounts = append(mounts, s.gitMounts(l, mounts)...)
+	added, err := s.gitMounts(l, mounts)
+	if err != nil {
+		return nil, err
+	}
+	mounts = append(mounts, added...)
 	sort.SliceStable(mounts, func(i, j int) bool { return len(mounts[i].Path) < len(mounts[j].Path) })
 	if s.backend == Namespaces {
 		for _, link := range links {
@@ -200,6 +204,10 @@ type resolutions struct{ known sync.Map }
 // get reports false if there is nothing for the rule to apply to.
 func (c *resolutions) get(r rule) (resolution, bool) {
 	info, err := os.Stat(cmp.Or(r.source, r.path))
+	// A command can lock a folder above the path, and the next can unlock it.
+	if r.kind == holder.Hide && os.IsPermission(err) && r.path != filepath.Dir(r.path) {
+		return c.get(rule{path: filepath.Dir(r.path), kind: holder.Hide})
+	}
 	if err != nil {
 		return resolution{}, false
 	}

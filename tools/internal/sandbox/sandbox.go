@@ -59,7 +59,7 @@ type Spec struct {
 	Stdout, Stderr *os.File
 	// ReadOnly keeps the run from writing to the workspace.
 	ReadOnly bool
-	// Lasting is set for a job. What appears while it runs may be the user's work.
+	// Lasting is set for a job or a routine. What appears while it runs may be the user's work.
 	Lasting bool
 	// Safe is set if the script is known only to read. That spares the search for
 	// new keys and repositories after it; nothing else is relaxed.
@@ -102,7 +102,10 @@ func New(ws *workspace.Workspace, o Options) *Box {
 	b := &Box{Options: o, ws: ws, idle: defaultIdle, backend: o.Backend}
 	b.project = sync.OnceValue(func() *project { return findProject(ws.Dir, o.Hidden) })
 	b.secrets = &secretFiles{ws: ws, scanner: &secrets.Scanner{}}
-	b.git = &gitWatch{repositories: func() []string { return b.secrets.scan(b.project().root).Repositories }}
+	b.git = &gitWatch{
+		repositories: func() []string { return b.secrets.scan(b.project().root).Repositories },
+		tracked:      b.secrets.isTracked,
+	}
 	if o.Launch != nil {
 		b.backend = Unconfined
 	}

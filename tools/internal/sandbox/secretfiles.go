@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/jinn/jinn/tools/internal/gitrepo"
+	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 	"github.com/jinn/jinn/tools/internal/sandbox/secrets"
 	"github.com/jinn/jinn/tools/internal/workspace"
 )
@@ -40,6 +41,8 @@ type secretsNow struct {
 	// files that differ.
 	inGit   []string
 	changed map[string]string
+	// settings are git's files of them, and logins those that hold one.
+	settings, logins []string
 }
 
 func (s *secretFiles) scan(root string) secrets.Found {
@@ -64,10 +67,12 @@ func (s *secretFiles) scan(root string) secrets.Found {
 	return found
 }
 
-func (s *secretFiles) find(root string) secretsNow {
-	now := secretsNow{Found: s.scan(root), changed: map[string]string{}}
+// find returns the secret files as they are now. steady says that the caller has
+// a share of the runs' lock, so that no command can move one meanwhile.
+func (s *secretFiles) find(p *project, steady bool) secretsNow {
+	now := secretsNow{Found: s.scan(p.root), changed: map[string]string{}}
 	repos := map[string]*gitrepo.Repo{}
-	var marks []string
+	marks := s.findLogins(p, &now)
 	for _, f := range now.Files {
 		rel, inside := workspace.Within(s.ws.Dir, f.Path)
 		made := inside && s.ws.Made(rel)
@@ -83,33 +88,46 @@ func (s *secretFiles) find(root string) secretsNow {
 			continue
 		}
 		t := s.trackingOf(f, repos)
-		now.list(f, t)
+		now.list(f.Path, t)
 		if !t.same {
 			marks = append(marks, markOf(f.Info))
 		}
 	}
-	var moved secrets.Found
-	for _, path := range s.updateMarks(root, marks) {
-		moved.Add(path, false)
-	}
-	for _, f := range moved.Files {
-		t := s.trackingOf(f, repos)
-		t.same = t.same && !f.Info.IsDir() // a locked folder may hold more than git has
-		now.redacted = append(now.redacted, f.Path)
-		now.list(f, t)
+	for _, path := range s.updateMarks(p.folders(), marks, steady) {
+		var t tracking // a locked folder may hold more than git has
+		if info, err := os.Lstat(path); err == nil && !info.IsDir() {
+			t = s.trackingOf(secrets.File{Path: path, Info: info}, repos)
+		}
+		now.redacted = append(now.redacted, path)
+		now.list(path, t)
 	}
 	return now
 }
 
+// findLogins finds the files of git's settings, and returns the marks of those
+// with a login. One that is part of the project's source is left as it is.
+func (s *secretFiles) findLogins(p *project, now *secretsNow) (marks []string) {
+	var withLogins []string
+	now.settings, withLogins = gitguard.Settings(gitguard.Scope{Roots: p.folders(), Repositories: concat([]string{p.gitData}, now.Repositories)})
+	for _, path := range withLogins {
+		info, err := os.Lstat(path)
+		if err == nil && (info.Name() == "config" || !s.isTracked(path)) {
+			now.logins = append(now.logins, path)
+			marks = append(marks, settingsMark(info))
+		}
+	}
+	return marks
+}
+
 // list files one of the user's secrets under what git has of it.
-func (now *secretsNow) list(f secrets.File, t tracking) {
+func (now *secretsNow) list(path string, t tracking) {
 	switch {
 	case t.same:
-		now.inGit = append(now.inGit, f.Path)
-	case t.blob != "" && !f.Info.IsDir():
-		now.changed[f.Path] = t.blob
+		now.inGit = append(now.inGit, path)
+	case t.blob != "":
+		now.changed[path] = t.blob
 	default:
-		now.masked = append(now.masked, f.Path)
+		now.masked = append(now.masked, path)
 	}
 }
 
@@ -126,74 +144,23 @@ func (s *secretFiles) isFixture(f secrets.File) bool {
 	return !isSettings || strings.Contains(rel, "/test") || !s.scanner.HasValues(f.Path)
 }
 
-// adopt records the files with a secret's name that a command has made, so that
-// they are not closed to it afterwards. A copy of the user's secret is no such file.
-// A tracked file that the command has made differ from git's is one.
-func (s *secretFiles) adopt(before secretsNow, after secrets.Found, known *secrets.Redactor) {
-	repos := map[string]*gitrepo.Repo{}
-	for _, f := range after.Files {
-		rel, inside := workspace.Within(s.ws.Dir, f.Path)
-		if inside && before.shown != nil && contains(before.inGit, f.Path) {
-			if s.hasLeftGit(f, before, repos) {
-				s.ws.Adopt(rel)
-			}
-			continue
-		}
-		wasUsers := before.users.Has(f.Info) || slices.ContainsFunc(before.users.Files, func(old secrets.File) bool { return old.Path == f.Path })
-		if !inside || wasUsers || s.isMarked(f.Info) || !f.Info.Mode().IsRegular() {
-			continue
-		}
-		content := s.ws.KeyContent(rel)
-		isCopy := known.Redact(content) != content || slices.ContainsFunc(before.users.Files, func(old secrets.File) bool {
-			original, _ := workspace.Within(s.ws.Dir, old.Path)
-			return content != "" && old.Info.Size() == f.Info.Size() && s.ws.KeyContent(original) == content
-		})
-		wasMade := slices.ContainsFunc(before.Files, func(old secrets.File) bool { return old.Path == f.Path })
-		if wasMade || !isCopy {
-			s.ws.Adopt(rel)
-		}
-	}
-}
-
-// hasLeftGit reports whether git no longer has a file that it had before a run.
-func (s *secretFiles) hasLeftGit(f secrets.File, before secretsNow, repos map[string]*gitrepo.Repo) bool {
-	t := s.trackingOf(f, repos)
-	isAsBefore := t.blob != "" && t.blob == before.changed[f.Path] && slices.ContainsFunc(before.Files, func(old secrets.File) bool {
-		return markOf(old.Info) == markOf(f.Info)
-	})
-	return !t.same && !isAsBefore && f.Info.Mode().IsRegular()
-}
-
 // redactor returns the Redactor of a run. What it was granted, it may show.
 func (s *station) redactor(l *launch, files []string, earlier *secrets.Redactor) *secrets.Redactor {
 	granted := concat(l.Grant.Read, l.Grant.Write, s.Readable)
 	files = slices.DeleteFunc(slices.Clone(files), func(path string) bool { return contains(granted, path) })
-	return s.secrets.scanner.Redactor(concat(files, s.gitSettings, s.repositorySettings(l.secrets.Repositories)), earlier)
+	return s.secrets.scanner.Redactor(concat(files, s.gitSettings, l.secrets.settings), earlier)
 }
 
 // Redactor returns the Redactor for output that is read after its run, as a
 // routine's is.
 func (b *Box) Redactor() *secrets.Redactor {
-	now := b.secrets.find(b.project().root)
-	return b.secrets.scanner.Redactor(concat(now.redacted, userGitSettings(b.getenv), b.repositorySettings(now.Repositories)), nil)
-}
-
-// repositorySettings returns the files that may have a remote's login.
-func (b *Box) repositorySettings(repositories []string) (files []string) {
-	for _, dir := range append([]string{b.project().gitData}, repositories...) {
-		if info, err := os.Lstat(dir); err == nil && info.Mode().IsRegular() {
-			dir = gitDataOf(filepath.Dir(dir))
-		}
-		if file := filepath.Join(dir, "config"); dir != "" && !contains(files, file) {
-			files = append(files, file)
-		}
-	}
-	return files
+	now := b.secrets.find(b.project(), false)
+	return b.secrets.scanner.Redactor(concat(now.redacted, userGitSettings(b.getenv), now.settings), nil)
 }
 
 // IsSecretName reports whether one of the user's secret files has that base name.
 func (b *Box) IsSecretName(name string) bool {
-	return slices.ContainsFunc(b.secrets.find(b.project().root).users.Files, func(f secrets.File) bool {
+	return slices.ContainsFunc(b.secrets.find(b.project(), false).users.Files, func(f secrets.File) bool {
 		return strings.EqualFold(filepath.Base(f.Path), name)
 	})
 }

@@ -37,6 +37,8 @@ type station struct {
 
 // An engine starts runs.
 type engine interface {
+	// share is [holder.Share]. It returns nil if the engine pins no folders.
+	share(ctx context.Context, lock string) (*os.File, error)
 	start(ctx context.Context, l *launch) (child, error)
 	// detach starts a run that waits to be let go, and fills in h. It is the
 	// engine's last act.

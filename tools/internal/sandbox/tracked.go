@@ -64,15 +64,30 @@ func (s *secretFiles) trackingOf(f secrets.File, repos map[string]*gitrepo.Repo)
 	top := repos[repo.Top]
 	rel := repo.Prefix + filepath.Base(f.Path)
 	t := tracking{file: secrets.SettledID(f.Info), index: idOf(top.IndexPath), indexPath: top.IndexPath}
-	t.blob = top.Blob(rel)
-	switch {
-	case f.Info.IsDir():
+	if f.Info.IsDir() {
 		t.same = top.Tracks(rel)
-	case t.blob != "":
-		t.same = gitrepo.IsBlob(t.blob, gitrepo.Read(f.Path))
+	} else {
+		t.blob = top.Blob(rel)
+	}
+	if t.blob != "" {
+		content := gitrepo.Read(f.Path)
+		if content == nil { // unreadable for now, which is not the same as empty
+			return t
+		}
+		t.same = gitrepo.IsBlob(t.blob, content)
 	}
 	s.tracked.Store(f.Path, t)
 	return t
+}
+
+// isTracked reports whether git tracks the file at path, or anything in that folder.
+func (s *secretFiles) isTracked(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return false
+	}
+	t := s.trackingOf(secrets.File{Path: path, Info: info}, map[string]*gitrepo.Repo{})
+	return t.same || t.blob != ""
 }
 
 // showTracked works out what a run is shown of the tracked files that differ
@@ -88,7 +103,7 @@ func (s *station) showTracked(l *launch) {
 		if !l.asksGit {
 			text = s.checkedOut(path, blob)
 		}
-		if text == string(gitrepo.Read(path)) { // git has only converted it
+		if content := gitrepo.Read(path); content != nil && text == string(content) { // git has only converted it
 			l.secrets.inGit = append(l.secrets.inGit, path)
 			continue
 		}

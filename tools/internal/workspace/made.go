@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 // it. Each such file has a receipt in the state folder: an empty file named by
 // the hash of its path and content. Once the user changes the file, no receipt
 // matches and it is a secret again.
+//
+// A receipt that is not empty only lends the file to commands.
 
 // receipts is the folder of the receipts. Its name has the format's version.
 const receipts = "made-1"
@@ -37,7 +40,11 @@ func (w *Workspace) openKey(rel string) bool {
 		return false
 	}
 	_, err := w.Root.Lstat(rel)
-	return os.IsNotExist(err) || w.Made(rel)
+	if os.IsNotExist(err) {
+		return true
+	}
+	receipt := w.findReceipt(rel)
+	return receipt != nil && receipt.Size() == 0
 }
 
 // KeyContent returns the content of a small regular file, whatever its name, or "".
@@ -56,19 +63,28 @@ func (w *Workspace) receipt(rel string) string {
 	return filepath.Join(w.Private, receipts, hex.EncodeToString(sum[:]))
 }
 
-// Made reports whether the agent gave the file at rel its present content.
-func (w *Workspace) Made(rel string) bool {
+// findReceipt returns nil if the present content of the file at rel has none.
+func (w *Workspace) findReceipt(rel string) fs.FileInfo {
 	if _, err := os.Stat(filepath.Join(w.Private, receipts)); err != nil {
-		return false
+		return nil
 	}
-	_, err := os.Stat(w.receipt(rel))
-	return err == nil
+	info, _ := os.Stat(w.receipt(rel))
+	return info
 }
+
+// Made reports whether the present content of the file at rel has been adopted or lent.
+func (w *Workspace) Made(rel string) bool { return w.findReceipt(rel) != nil }
 
 // Adopt records that the agent has just written the file at rel. If that
 // fails, the file counts as a secret.
-func (w *Workspace) Adopt(rel string) {
-	if os.MkdirAll(filepath.Join(w.Private, receipts), 0o700) == nil {
-		_ = os.WriteFile(w.receipt(rel), nil, 0o600)
+func (w *Workspace) Adopt(rel string) { w.writeReceipt(rel, "") }
+
+// Lend lets commands use the file at rel, which stays [Workspace.Sensitive].
+func (w *Workspace) Lend(rel string) { w.writeReceipt(rel, "lent\n") }
+
+func (w *Workspace) writeReceipt(rel, text string) {
+	receipt := w.receipt(rel)
+	if os.MkdirAll(filepath.Dir(receipt), 0o700) == nil && os.WriteFile(receipt, []byte(text), 0o600) != nil {
+		_ = os.Remove(receipt) // or a full disk would leave an empty one
 	}
 }

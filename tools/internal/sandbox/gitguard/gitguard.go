@@ -9,6 +9,7 @@
 package gitguard
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -19,6 +20,13 @@ import (
 
 	"github.com/jinn/jinn/tools/internal/sandbox/realpath"
 )
+
+// MinPause is the time between two looks at a project while a run lasts.
+const MinPause = 100 * time.Millisecond
+
+// PauseAfter returns how long to wait after a look that began at start. Looking
+// at a very large project is to take no more than a twentieth of the time.
+func PauseAfter(start time.Time) time.Duration { return max(MinPause, 20*time.Since(start)) }
 
 // A Scope is what to guard. Its paths are absolute, with links resolved.
 type Scope struct {
@@ -41,7 +49,13 @@ type Baseline struct {
 	// Trusted has the hooks and settings that were there, without their place,
 	// so that a repository may be moved or copied.
 	Trusted map[string]bool
+	// Tracked tells, for each folder of hooks in a work tree, whether git tracked
+	// anything in it.
+	Tracked map[string]bool
 }
+
+// maxNamed is how many removals [Describe] names.
+const maxNamed = 5
 
 // A Removal is something that was taken out of a file.
 type Removal struct {
@@ -49,12 +63,15 @@ type Removal struct {
 	Path, Setting string
 }
 
-// Take returns the baseline of a scope.
-func Take(scope Scope) *Baseline {
-	b := &Baseline{Scope: scope, Files: map[string]File{}, Trusted: map[string]bool{}}
+// Take returns the baseline of a scope. tracked tells whether git has a path.
+func Take(scope Scope, tracked func(name string) bool) *Baseline {
+	b := &Baseline{Scope: scope, Files: map[string]File{}, Trusted: map[string]bool{}, Tracked: map[string]bool{}}
 	s := &survey{Scope: &scope}
 	s.visit = func(name string, r role, f File) File {
 		b.Files[name] = f
+		if _, known := b.Tracked[path.Dir(name)]; r == projectHook && !known {
+			b.Tracked[path.Dir(name)] = tracked(path.Dir(name))
+		}
 		if r != config {
 			b.Trusted[hookID(name, f)] = true
 			return f
@@ -71,12 +88,42 @@ func Take(scope Scope) *Baseline {
 	return b
 }
 
+// Describe tells a model what has been taken out of the workspace dir.
+func Describe(removals []Removal, dir string) string {
+	var names []string
+	for _, removal := range removals {
+		name := fmt.Sprintf("%.100q", cmp.Or(removal.Setting, strings.TrimPrefix(removal.Path, dir+"/")))
+		if len(names) < maxNamed && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return "commands cannot leave git hooks, or git settings that run a program, so these were undone: " + strings.Join(names, ", ")
+}
+
+// Settings returns the files of settings that a scope's repositories use, and
+// those of them that hold a login.
+func Settings(scope Scope) (files, withLogins []string) {
+	s := &survey{Scope: &scope, skipsHooks: true}
+	s.visit = func(name string, r role, f File) File {
+		if r != config {
+			return f
+		}
+		files = append(files, name)
+		if !f.isLink() && HasLogin(f.Content) {
+			withLogins = append(withLogins, name)
+		}
+		return f
+	}
+	s.run(scope.Repositories)
+	return files, withLogins
+}
+
 //go:noinline
 func hookID(name string, f File) string { return fmt.Sprint(path.Base(name), f) }
 
 // Enforce takes out what has been planted since the baseline, in its own
 // repositories and in more. A hook in the work tree stays if tracked says that
-// it is part of the project, or if tracked is nil. A nil Baseline does nothing.
+// it is part of the project. A nil Baseline does nothing.
 func (b *Baseline) Enforce(more []string, tracked func(name string) bool) []Removal {
 	if b == nil {
 		return nil
@@ -87,11 +134,11 @@ func (b *Baseline) Enforce(more []string, tracked func(name string) bool) []Remo
 	return e.removals
 }
 
-// EnforceEverywhere is Enforce for a caller that does not know which
-// repositories are new, and so reads every folder below the roots.
-func (b *Baseline) EnforceEverywhere() {
+// EnforceEverywhere is Enforce for a caller that knows only the baseline. It reads
+// every folder below the roots, and leaves the hooks in folders that git tracked.
+func (b *Baseline) EnforceEverywhere() []Removal {
 	if b == nil {
-		return
+		return nil
 	}
 	var repositories []string
 	for queue := slices.Clone(b.Roots); len(queue) > 0; queue = queue[1:] {
@@ -108,7 +155,7 @@ func (b *Baseline) EnforceEverywhere() {
 			}
 		}
 	}
-	b.Enforce(repositories, nil)
+	return b.Enforce(repositories, func(name string) bool { return b.Tracked[path.Dir(name)] })
 }
 
 // IsGitDir reports whether a folder with those entries looks like git's own.
@@ -150,7 +197,7 @@ func (e *enforcer) visit(name string, r role, f File) File {
 	case hook:
 		allowed = e.Trusted[hookID(name, f)]
 	case projectHook:
-		allowed = e.tracked == nil || e.Trusted[hookID(name, f)] || e.tracked(name)
+		allowed = e.Trusted[hookID(name, f)] || e.tracked(name)
 	case config:
 		text, removals, ok := e.Vet(name, e.Files[name].Content, f.Content)
 		if ok && !f.Opaque && !f.isLink() {

@@ -32,6 +32,9 @@ func WithoutLogins(text string) string {
 	return shown.String()
 }
 
+// HasLogin reports whether a file of settings holds a password or a token.
+func HasLogin(text string) bool { return WithoutLogins(text) != text }
+
 // hideUsers hides the logins that the URLs of a line have before their hosts.
 func hideUsers(line string) string {
 	parts := strings.Split(line, "://")

@@ -45,6 +45,8 @@ type survey struct {
 	*Scope
 	roots map[string]*os.Root
 	seen  map[string]bool
+	// skipsHooks is set if only settings are wanted.
+	skipsHooks bool
 	// visit may change the file, and returns its state after that.
 	visit func(name string, r role, f File) File
 }
@@ -202,7 +204,7 @@ func (s *survey) config(name, workTree string) {
 }
 
 func (s *survey) hooks(dir string, r role) {
-	if slices.Contains(s.Sealed, dir) || s.seen[dir] {
+	if s.skipsHooks || slices.Contains(s.Sealed, dir) || s.seen[dir] {
 		return
 	}
 	s.seen[dir] = true
@@ -223,7 +225,7 @@ func (s *survey) hooks(dir string, r role) {
 // entries lists a folder. Git can use one that it may not list, so a command
 // could hide files that way.
 func entries(dir string) []fs.DirEntry {
-	list, err := os.ReadDir(dir)
+	list, err := os.ReadDir(dir + "/.") // which also needs the right to search it
 	if os.IsPermission(err) && os.Chmod(dir, 0o755) == nil {
 		list, _ = os.ReadDir(dir)
 	}

@@ -86,7 +86,7 @@ func (l *landlock) newView(mounts []Mount) (*view, error) {
 		if m.Kind != Read && m.Kind != Write {
 			continue
 		}
-		fd, err := v.pin(m)
+		fd, err := v.hold(m)
 		switch {
 		case err != nil:
 			v.close()

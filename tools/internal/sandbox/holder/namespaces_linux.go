@@ -154,7 +154,7 @@ func (n *namespaces) enter(r *run) error {
 			return err
 		}
 	}
-	if err := errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(r.view.handle, unix.CLONE_NEWNS)); err != nil {
+	if err := r.view.enter(); err != nil {
 		return err
 	}
 	traps := renameTraps(r)

@@ -40,6 +40,9 @@ type Run struct {
 	// Git, if set, vets the settings that the run writes, and is enforced when no
 	// host is left to do it. Mounts of Settings need it.
 	Git *gitguard.Baseline
+	// Shares is set if the run's first file is what [Share] has returned. With
+	// MayMove too, the run can move a pinned folder if no other run has a share.
+	Shares, MayMove bool
 	// Detached makes this the holder's only run, which outlives the host. Its
 	// last two files are then sockets. A first line on one starts the program,
 	// a second stops it, and the exit status comes back as a line. The run is

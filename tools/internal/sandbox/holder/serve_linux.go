@@ -1,10 +1,7 @@
 package holder
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"strconv"
@@ -26,11 +23,8 @@ const (
 	filesFD    = 4
 )
 
-const (
-	// grace is the time between TERM and KILL.
-	grace         = 2 * time.Second
-	detachedGrace = 4 * time.Second
-)
+// grace is the time between TERM and KILL.
+const grace = 2 * time.Second
 
 func init() {
 	isHolder := len(os.Args) == 1 && os.Args[0] == processName
@@ -73,8 +67,20 @@ type run struct {
 	// stopped carries the time that its processes have between TERM and KILL.
 	stopped chan time.Duration
 	view    *view
+	// share is nil unless Shares is set.
+	share *os.File
 	// removed is guarded by the lock of the view.
 	removed []gitguard.Removal
+}
+
+// newRun returns the run that a message asks for, and the rest of its files.
+func newRun(m message, files []*os.File) (*run, []*os.File) {
+	r := &run{Run: m.Run, id: m.ID, status: make(chan int, 1), stopped: make(chan time.Duration, 1)}
+	if r.Shares {
+		r.share = files[0]
+		files = files[1:]
+	}
+	return r, files
 }
 
 func serve() {
@@ -144,82 +150,51 @@ func (s *server) setUp() ([]*os.File, error) {
 }
 
 func (s *server) serveRun(m message, files []*os.File) {
-	r, err := s.start(m.ID, m.Run, files)
+	r, files := newRun(m, files)
+	err := s.start(r, files)
 	closeAll(files...)
-	_ = s.wire.send(reply(m.ID, err))
 	if err != nil {
+		closeAll(r.share)
+		_ = s.wire.send(reply(m.ID, err))
 		return
 	}
+	_ = s.wire.send(reply(m.ID, nil))
 	go func() {
 		exit := s.wait(r)
+		closeAll(r.share)
 		_ = s.wire.send(message{ID: r.id, Exit: &exit})
 	}()
 }
 
-// serveDetached sees a run through with no host. See [Run.Detached].
-func (s *server) serveDetached(m message, files []*os.File) {
-	streams, control, lifeline := files[:len(files)-2], files[len(files)-2], files[len(files)-1]
-	_, err := s.views.get(s.confiner, m.Run.Mounts)
-	_ = s.wire.send(reply(m.ID, err))
-	if err != nil {
-		return
-	}
-	lines := bufio.NewScanner(control)
-	if !lines.Scan() {
-		RemoveAll(s.config.Temp)
-		return
-	}
-	r, err := s.start(m.ID, m.Run, streams)
-	if err != nil {
-		fmt.Fprintln(streams[2], "cannot start:", err)
-		fmt.Fprintln(control, 126)
-		return
-	}
-	closeAll(streams...)
-	go func() {
-		if lines.Scan() {
-			s.stop(r.id, detachedGrace)
-		}
-	}()
-	go func() {
-		_, _ = io.Copy(io.Discard, lifeline)
-		s.stop(r.id, 0)
-	}()
-	exit := s.wait(r)
-	m.Run.Git.EnforceEverywhere()
-	fmt.Fprintln(control, exit.Status)
-}
-
 // start starts a run on a thread of its own, which is confined first.
-func (s *server) start(id uint64, spec *Run, files []*os.File) (*run, error) {
-	v, err := s.views.get(s.confiner, spec.Mounts)
+func (s *server) start(r *run, files []*os.File) (err error) {
+	r.view, err = s.views.get(s.confiner, r.Mounts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Dir: r.Dir, Env: r.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
 	for _, f := range files {
 		attr.Files = append(attr.Files, f.Fd())
 	}
-	r := &run{Run: spec, id: id, view: v, status: make(chan int, 1), stopped: make(chan time.Duration, 1)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = onDoomedThread(func() (err error) {
-		if err := errors.Join(tagChildren(id), s.confiner.enter(r), dropCapabilities()); err != nil {
+		if err := errors.Join(tagChildren(r.id), s.confiner.enter(r), dropCapabilities()); err != nil {
 			return err
 		}
-		r.pid, err = syscall.ForkExec(spec.Argv[0], spec.Argv, attr)
+		r.pid, err = syscall.ForkExec(r.Argv[0], r.Argv, attr)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.runs[id] = r
-	v.runs.Add(1)
+	s.runs[r.id] = r
+	r.view.runs.Add(1)
 	select {
 	case s.born <- struct{}{}:
 	default:
 	}
-	return r, nil
+	return nil
 }
 
 // onDoomedThread runs fn on a thread that ends with it, so that whatever fn

@@ -1,18 +1,15 @@
 package holder
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"path"
-	"runtime"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
-	"github.com/jinn/jinn/tools/internal/sandbox/realpath"
 )
 
 // Git changes its settings by writing config.lock and renaming that to config.
@@ -23,56 +20,17 @@ import (
 // cover of Settings lies on the file, that gains it nothing: the kernel refuses
 // the rename, and only the holder writes to the real file.
 
-// The numbers of rename and renameat, which only older architectures have.
-const (
-	renameOnAMD64   = 82
-	renameatOnAMD64 = 264
-	renameatOnARM64 = 38
-)
-
 // maxSettings is far above any real file of git settings.
 const maxSettings = 4 << 20
 
-// renameTraps returns the rules that send a run's renames to its guard.
-func renameTraps(r *run) (rules program) {
-	if r.Git == nil {
-		return nil
-	}
-	switch runtime.GOARCH {
-	case "amd64":
-		rules = join(when(renameOnAMD64, trap()), when(renameatOnAMD64, trap()))
-	case "arm64":
-		rules = when(renameatOnARM64, trap())
-	}
-	return join(rules, when(unix.SYS_RENAMEAT2, trap()))
+// isNewSettings reports whether a file is named like git's new settings.
+func isNewSettings(base string) bool {
+	return base == "config.lock" || base == "config.worktree.lock"
 }
 
-// renamedLock returns the path of the file that a call renames, if it is named
-// like git's new settings, or "".
-func (c *trapped) renamedLock() string {
-	dir, address := int32(c.args[0]), c.args[1]
-	if c.number == renameOnAMD64 {
-		dir = unix.AT_FDCWD
-		address = c.args[0]
-	}
-	memory, _ := c.read(address, unix.PathMax)
-	text, _, _ := bytes.Cut(memory, []byte{0})
-	name := string(text)
-	if base := path.Base(name); base != "config.lock" && base != "config.worktree.lock" {
-		return ""
-	}
-	link := fmt.Sprint("/proc/", c.pid, "/cwd")
-	if dir != unix.AT_FDCWD {
-		link = fmt.Sprint("/proc/", c.pid, "/fd/", dir)
-	}
-	start, _ := os.Readlink(link)
-	return realpath.From(start, name)
-}
-
-// rename vets new settings. It reports whether it has answered the call itself;
-// if not, the kernel is to go on with it.
-func (g *guard) rename(call *trapped) (answered bool, _ error) {
-	lock := call.renamedLock()
+// vetRename vets the new settings in lock, which a call renames. It reports
+// whether it has answered the call itself.
+func (g *guard) vetRename(call *trapped, lock string) (answered bool, _ error) {
 	if !g.run.Git.InRoots(lock) {
 		return false, nil
 	}

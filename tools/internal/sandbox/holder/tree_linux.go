@@ -90,15 +90,18 @@ func (t *tree) branches() ([]branch, error) {
 	if err != nil {
 		return nil, err
 	}
-	var covered []int
+	var covered, pinned []int
 	for _, m := range t.view.mounts {
 		b := branch{Mount: m}
 		var source int
 		if m.Kind != Link {
-			source, err = t.view.pin(m)
+			source, err = t.view.hold(m)
 		}
 		switch {
 		case err != nil || m.Kind == Link:
+		case m.Kind == Pin:
+			pinned = append(pinned, source)
+			continue
 		case m.Kind == Read || m.Kind == Write:
 			b.fd, err = t.clone(source, m.Kind == Read)
 		case m.Dir:
@@ -116,6 +119,11 @@ func (t *tree) branches() ([]branch, error) {
 	if err != nil {
 		return nil, err
 	}
+	pins, err := t.pins(pinned)
+	if err != nil {
+		return nil, err
+	}
+	system = append(system, pins...)
 	covers, err := t.makeCovers(t.view.covers)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,7 @@ const (
 	Write                // readable and writable
 	Link                 // a symbolic link to Text
 	Settings             // a copy of a file of git settings, without its logins, whose changes are vetted
+	Pin                  // a folder that keeps its access, and cannot be moved
 )
 
 // A Mount sets what a command finds at a path and below it, until a deeper

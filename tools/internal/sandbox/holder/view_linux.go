@@ -22,14 +22,16 @@ type view struct {
 	mounts []Mount
 	// handle is the namespace or the ruleset.
 	handle int
-	// pinned keeps the mounts' files open. Their inode numbers then cannot pass
+	// held keeps the mounts' files open. Their inode numbers then cannot pass
 	// to new files, so an equal list of mounts means the very same files.
-	pinned []int
+	held []int
 	// listed has the folders whose entries were granted one by one, and when
 	// each last changed.
 	listed map[string]time.Time
 	// runs counts those that use the view, which is not closed before they end.
 	runs atomic.Int32
+	// unpinned is set once a run has freed its folders. No other can use it then.
+	unpinned atomic.Bool
 
 	// root is the top folder of a namespace, or -1.
 	root   int
@@ -45,11 +47,16 @@ func (v *view) fits(mounts []Mount) bool {
 			return false
 		}
 	}
-	return slices.Equal(v.mounts, mounts)
+	return !v.unpinned.Load() && slices.Equal(v.mounts, mounts)
+}
+
+// enter moves the calling thread into a namespace's view.
+func (v *view) enter() error {
+	return errors.Join(unix.Unshare(unix.CLONE_FS), unix.Setns(v.handle, unix.CLONE_NEWNS))
 }
 
 func (v *view) close() {
-	for _, fd := range append(v.pinned, v.handle, v.root) {
+	for _, fd := range append(v.held, v.handle, v.root) {
 		_ = unix.Close(fd)
 	}
 	for _, c := range v.covers {
@@ -57,8 +64,8 @@ func (v *view) close() {
 	}
 }
 
-// pin opens the file that a mount shows or hides.
-func (v *view) pin(m Mount) (int, error) {
+// hold opens the file that a mount shows or hides.
+func (v *view) hold(m Mount) (int, error) {
 	path := m.Path
 	if m.Source != "" {
 		path = m.Source
@@ -70,7 +77,7 @@ func (v *view) pin(m Mount) (int, error) {
 	if err != nil {
 		return -1, fmt.Errorf("%s: %w", path, err)
 	}
-	v.pinned = append(v.pinned, fd)
+	v.held = append(v.held, fd)
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
 		return -1, err
