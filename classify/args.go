@@ -164,6 +164,8 @@ func (p parsed) dryRun(short string) (dry bool) {
 }
 
 // first returns the first operand, if there is one.
+//
+//go:noinline
 func (p parsed) first() string {
 	if len(p.operands) > 0 {
 		return p.operands[0]

@@ -53,7 +53,9 @@ func (c *call) safe() { c.rate(Safe, "only reads") }
 
 //go:noinline
 func (c *call) caution(what string) { c.rate(Caution, what) }
-func (c *call) danger(what string)  { c.rate(Dangerous, what) }
+
+//go:noinline
+func (c *call) danger(what string) { c.rate(Dangerous, what) }
 
 // safeUnless rates a program that only reads, except with certain arguments.
 func (c *call) safeUnless(changes bool, what string) {

@@ -25,6 +25,7 @@ const (
 	Dangerous Risk = "dangerous"
 )
 
+//go:noinline
 func (r Risk) rank() int {
 	switch r {
 	case "":

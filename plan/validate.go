@@ -15,6 +15,7 @@ const (
 	maxNesting = 32
 )
 
+//go:noinline
 func invalid(suggestion, format string, args ...any) error {
 	return &tools.Error{Code: tools.ErrInvalidArgs, Message: "invalid plan: " + fmt.Sprintf(format, args...), Suggestion: suggestion}
 }

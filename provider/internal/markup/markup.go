@@ -92,6 +92,7 @@ func (r *reader) step() {
 	}
 }
 
+//go:noinline
 func (r *reader) rest() string { return r.text[r.at:] }
 
 func (r *reader) space() { r.at = len(r.text) - len(strings.TrimLeft(r.rest(), " \t\r\n\ufeff")) }

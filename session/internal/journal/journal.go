@@ -61,6 +61,8 @@ type Journal struct {
 func (j *Journal) ID() string { return j.id }
 
 // State returns the fold of all that has been recorded. It must not be written.
+//
+//go:noinline
 func (j *Journal) State() *state.State { return j.state }
 
 // Err returns the first failure to write, if there has been one.

@@ -71,6 +71,7 @@ type env struct {
 	halt error
 }
 
+//go:noinline
 func (e *env) state() *state.State { return e.journal.State() }
 
 // callForRuntime makes a call of the session's own, which is not the model's work.

@@ -251,6 +251,8 @@ func (it *item) has(list string) bool {
 }
 
 // at returns the text of an atom, or "" past the end.
+//
+//go:noinline
 func at(atoms []atom, i int) string {
 	if i < 0 || i >= len(atoms) {
 		return ""

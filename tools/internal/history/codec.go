@@ -47,6 +47,7 @@ func cutFrame(data []byte) (payload []byte, ok bool) {
 	return payload, checksum(payload) == binary.LittleEndian.Uint32(data[4:])
 }
 
+//go:noinline
 func (e *encoder) number(n uint64) { e.buf = binary.AppendUvarint(e.buf, n) }
 func (e *encoder) word(n uint64)   { e.buf = binary.LittleEndian.AppendUint64(e.buf, n) }
 

@@ -136,6 +136,7 @@ func (l *Log) Recover(ctx context.Context) error {
 	return err
 }
 
+//go:noinline
 func (l *Log) stateError(err error) error {
 	return fault.FS("jinn's state folder "+l.ws.StateDir, err)
 }

@@ -94,6 +94,8 @@ func (w *Workspace) SpillDir() string { return filepath.Join(w.Private, "spill")
 func (w *Workspace) CacheDir() string { return filepath.Join(w.Private, "cache") }
 
 // Abs returns the absolute form of a resolved path.
+//
+//go:noinline
 func (w *Workspace) Abs(rel string) string { return filepath.Join(w.Dir, filepath.FromSlash(rel)) }
 
 // Sensitive reports whether no tool may touch the resolved path rel.
