@@ -45,6 +45,26 @@ func TestSandboxLeavesNoProgramInGit(t *testing.T) {
 	})
 }
 
+func TestSandboxLeavesNoLinkForGitToWriteThrough(t *testing.T) {
+	eachBackend(t, func(t *testing.T, backend tools.Backend) {
+		home := inHome(t, files{".bashrc": "users-own", "shared/exclude": ""})
+		b := newBox(t, nil, sandboxed(tools.Sandbox{Backend: backend}))
+		b.git("", "init", "-q", "-b", "main")
+		b.git("", "commit", "-q", "--allow-empty", "-m", "one")
+		b.check(os.RemoveAll(b.path(".git/info")))
+		b.check(os.Symlink(home.path("shared"), b.path(".git/info")))
+		for _, name := range []string{"COMMIT_EDITMSG", "logs/HEAD", "logs/refs/heads/main", "objects/info/packs"} {
+			wantText(t, b.sh("ln -sf ~/.bashrc .git/"+name).Text, "were undone")
+			b.git("", "commit", "-q", "--allow-empty", "-m", "more")
+			b.git("", "update-server-info")
+			if got := home.get(".bashrc"); got != "users-own" {
+				t.Fatalf("through %s, git wrote %q", name, got)
+			}
+		}
+		b.get(".git/info/exclude")
+	})
+}
+
 func TestSandboxVetsSettingsBeforeTheyCount(t *testing.T) {
 	eachBackend(t, func(t *testing.T, backend tools.Backend) {
 		inHome(t, nil)

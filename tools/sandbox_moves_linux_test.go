@@ -70,6 +70,10 @@ func TestSandboxMovesASecretsFolderOnlyForALoneCommand(t *testing.T) {
 	other.passes(`perl -e 'rename "api/conf/a", "a" and rename "web", "api/conf/web" or die $!'; find /dev/pins -type f | (! grep .)`)
 	wantText(t, finish(), "busy")
 
+	// A job that only reads is no obstacle.
+	_, err := b.Call(tools.Restrict(t.Context(), tools.Policy{ReadOnly: true}), tools.Request{Tool: "run_shell", Args: `{"command":"sleep 600","background":true}`})
+	b.check(err)
+
 	// Another command waits for the one that has moved a folder.
 	var mover sync.WaitGroup
 	defer mover.Wait()

@@ -85,12 +85,14 @@ func (e held) run(l *launch, detached ...*os.File) (*holder.Child, error) {
 	if l.script != nil {
 		files = append(files, l.script)
 	}
-	if l.share != nil {
+	// A run with no pins, such as a language server, keeps no other from moving a folder.
+	shares := l.share != nil && len(l.pins) > 0
+	if shares {
 		files = append([]*os.File{l.share}, files...)
 	}
 	c, err := e.holder.Run(holder.Run{
 		Argv: l.argv, Env: l.env, Dir: l.Dir, Mounts: concat(l.mounts, l.pins), Network: l.network, Git: l.git,
-		Shares: l.share != nil, MayMove: l.share != nil && l.mayMove && len(l.pins) > 0, Detached: len(detached) > 0,
+		Shares: shares, MayMove: shares && l.mayMove, Detached: len(detached) > 0,
 	}, append(files, detached...)...)
 	if err != nil && !errors.Is(err, holder.ErrStale) {
 		err = fmt.Errorf("it failed before the command started: %w", err)

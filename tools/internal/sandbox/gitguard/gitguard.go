@@ -1,6 +1,6 @@
 // Package gitguard takes out the git hooks, and the git settings that run a
 // program, that commands leave behind. The user's own git would run them
-// outside the sandbox.
+// outside the sandbox. It also takes out the links that git would write through.
 //
 // The sandbox cannot simply refuse these writes. Git replaces its configuration
 // as a whole for harmless changes too, and a command can make new repositories.
@@ -97,13 +97,13 @@ func Describe(removals []Removal, dir string) string {
 			names = append(names, name)
 		}
 	}
-	return "commands cannot leave git hooks, or git settings that run a program, so these were undone: " + strings.Join(names, ", ")
+	return "commands cannot leave git hooks, links in .git, or git settings that run a program, so these were undone: " + strings.Join(names, ", ")
 }
 
 // Settings returns the files of settings that a scope's repositories use, and
 // those of them that hold a login.
 func Settings(scope Scope) (files, withLogins []string) {
-	s := &survey{Scope: &scope, skipsHooks: true}
+	s := &survey{Scope: &scope, onlySettings: true}
 	s.visit = func(name string, r role, f File) File {
 		if r != config {
 			return f

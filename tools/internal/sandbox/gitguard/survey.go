@@ -45,8 +45,8 @@ type survey struct {
 	*Scope
 	roots map[string]*os.Root
 	seen  map[string]bool
-	// skipsHooks is set if only settings are wanted.
-	skipsHooks bool
+	// onlySettings spares the visits to hooks and links.
+	onlySettings bool
 	// visit may change the file, and returns its state after that.
 	visit func(name string, r role, f File) File
 }
@@ -162,6 +162,30 @@ func (s *survey) gitDir(dir, workTree string) {
 			s.hooks(name, hook)
 		case "worktrees", "modules":
 			s.nested(name)
+		case "logs", "refs", "reftable", "info", "objects", "lfs", "rr-cache", "sequencer", "rebase-merge", "rebase-apply":
+			s.links(name, entry)
+		default:
+			if !entry.IsDir() {
+				s.links(name, entry)
+			}
+		}
+	}
+}
+
+// links visits the symbolic links at name and below it. Git would follow one, and
+// write a commit's message or its log to any file of the user's.
+func (s *survey) links(name string, entry fs.DirEntry) {
+	// What git writes in the many folders such as objects/3f is named by its hash.
+	isHashed := len(entry.Name()) == 2 && path.Base(path.Dir(name)) == "objects"
+	switch {
+	case s.onlySettings:
+	case entry.Type()&fs.ModeSymlink != 0:
+		s.look(name, pointer)
+	case entry.IsDir() && !isHashed:
+		for _, inner := range entries(name) {
+			if !inner.Type().IsRegular() {
+				s.links(name+"/"+inner.Name(), inner)
+			}
 		}
 	}
 }
@@ -204,7 +228,7 @@ func (s *survey) config(name, workTree string) {
 }
 
 func (s *survey) hooks(dir string, r role) {
-	if s.skipsHooks || slices.Contains(s.Sealed, dir) || s.seen[dir] {
+	if s.onlySettings || slices.Contains(s.Sealed, dir) || s.seen[dir] {
 		return
 	}
 	s.seen[dir] = true

@@ -2,6 +2,7 @@ package holder
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -91,9 +92,8 @@ func (g *guard) answer(call *trapped) {
 	}
 	v.value = int64(value)
 	if err != nil {
-		errno := unix.EACCES
-		_ = errors.As(err, &errno)
-		v = verdict{id: call.id, errno: -int32(errno)}
+		errno, _ := errors.AsType[unix.Errno](err)
+		v = verdict{id: call.id, errno: -int32(cmp.Or(errno, unix.EACCES))}
 	}
 	_, _ = ioctl(g.notices, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&v)) // fails if the caller has gone
 }

@@ -19,8 +19,9 @@ import (
 // rename into or out of it, so it is put on a twin that no path leads to.
 //
 // A run that is the only one in its workspace may still move such a folder. Each
-// run has a share of one lock, from before that search until its end. To move a
-// folder it takes the whole lock, and so no other run can start before it ends.
+// run takes a share of one lock before that search, and one with pins keeps it to
+// its end. To move a folder it takes the whole lock, and so no other run can start
+// before it ends.
 
 const (
 	// pinShelf holds the twins, below pinLid, which an empty folder covers.
