@@ -233,7 +233,7 @@ func TestRoutineIsConfined(t *testing.T) {
 
 func TestRoutineLeavesNoProgramInGitWhileItRuns(t *testing.T) {
 	eachRoutineBackend(t, func(t *testing.T, sandbox tools.Sandbox) {
-		b := newRoutineBox(t, sandbox, work(`echo planted > hk/pre-commit; echo changed > sub/hk/pre-push
+		b := newRoutineBox(t, sandbox, work(`echo planted > hk/pre-commit; echo planted > sub/hk/pre-commit; echo changed > sub/hk/pre-push
 			git init -q made; echo planted > made/.git/hooks/pre-commit; touch waiting; `+untilGo+"echo good > out"))
 		for _, repo := range []string{".", "sub"} {
 			b.put(repo+"/hk/pre-push", "users-own")
@@ -244,7 +244,7 @@ func TestRoutineLeavesNoProgramInGitWhileItRuns(t *testing.T) {
 		id := b.ok("work", nil).Meta.JobID
 		b.reopen()
 		b.until("the hooks to go", func() bool {
-			return b.has("waiting")() && !b.has("hk/pre-commit")() && !b.has("made/.git/hooks/pre-commit")()
+			return b.has("waiting")() && !b.has("hk/pre-commit")() && !b.has("sub/hk/pre-commit")() && !b.has("made/.git/hooks/pre-commit")()
 		})
 		b.put("go", "")
 		wantText(t, b.end(id).Text, "were undone", `"hk/pre-commit"`)

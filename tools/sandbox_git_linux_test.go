@@ -45,26 +45,6 @@ func TestSandboxLeavesNoProgramInGit(t *testing.T) {
 	})
 }
 
-func TestSandboxLeavesNoLinkForGitToWriteThrough(t *testing.T) {
-	eachBackend(t, func(t *testing.T, backend tools.Backend) {
-		home := inHome(t, files{".bashrc": "users-own", "shared/exclude": ""})
-		b := newBox(t, nil, sandboxed(tools.Sandbox{Backend: backend}))
-		b.git("", "init", "-q", "-b", "main")
-		b.git("", "commit", "-q", "--allow-empty", "-m", "one")
-		b.check(os.RemoveAll(b.path(".git/info")))
-		b.check(os.Symlink(home.path("shared"), b.path(".git/info")))
-		for _, name := range []string{"COMMIT_EDITMSG", "logs/HEAD", "logs/refs/heads/main", "objects/info/packs"} {
-			wantText(t, b.sh("ln -sf ~/.bashrc .git/"+name).Text, "were undone")
-			b.git("", "commit", "-q", "--allow-empty", "-m", "more")
-			b.git("", "update-server-info")
-			if got := home.get(".bashrc"); got != "users-own" {
-				t.Fatalf("through %s, git wrote %q", name, got)
-			}
-		}
-		b.get(".git/info/exclude")
-	})
-}
-
 func TestSandboxVetsSettingsBeforeTheyCount(t *testing.T) {
 	eachBackend(t, func(t *testing.T, backend tools.Backend) {
 		inHome(t, nil)
@@ -116,11 +96,7 @@ func TestSandboxLeavesTheRealSettingsToTheUser(t *testing.T) {
 
 func TestSandboxSealsSubmodules(t *testing.T) {
 	b := withNamespaces(t, nil)
-	lib := newBox(t, nil)
-	lib.git("", "init", "-q")
-	lib.git("", "commit", "-q", "--allow-empty", "-m", "one")
-	b.git("", "-c", "protocol.file.allow=always", "submodule", "-q", "add", lib.dir, "vendor/lib")
-	b.git("", "commit", "-qm", "one")
+	b.addSubmodule(t, "vendor/lib")
 	const dir = ".git/modules/vendor/lib"
 
 	finish := b.job(`echo planted > `+dir+`/hooks/pre-commit; printf '[core]\npager = planted\n' >> `+dir+`/config; mv .git/modules/vendor .git/modules/aside`, "true")

@@ -65,7 +65,7 @@ func TestSandboxMovesASecretsFolderOnlyForALoneCommand(t *testing.T) {
 	other := newBox(t, nil, in(b.dir, tools.Sandbox{Backend: tools.Namespaces}), func(c *tools.Config) { c.StateDir = b.state })
 
 	finish := b.job("true", "mv api moved")
-	wantText(t, other.sh("mv api/conf web").Text, "[exit: 1]", "while no job or other command runs")
+	wantText(t, other.sh("cd api; mv conf ../web").Text, "[exit: 1]", "while no job or other command runs")
 	// Whatever else is in those folders moves as ever, and a rename does not become a copy.
 	other.passes(`perl -e 'rename "api/conf/a", "a" and rename "web", "api/conf/web" or die $!'; find /dev/pins -type f | (! grep .)`)
 	wantText(t, finish(), "busy")
@@ -82,6 +82,17 @@ func TestSandboxMovesASecretsFolderOnlyForALoneCommand(t *testing.T) {
 	})
 	eventually(t, "the folder has moved", b.has("moved"))
 	lacksText(t, other.passes("test -f ended && test ! -e api && { "+everything+"; }"), "MADE-UP")
+}
+
+func TestSandboxMovesNoSecretOutFromUnderAJobsMask(t *testing.T) {
+	b := withNamespaces(t, files{"a/deep/.env": "TOKEN=made-up-1\n"})
+	b.check(os.RemoveAll(b.path(".git")))
+	// For an ordinary user, the second job's mask is on the locked folder.
+	unlock := b.job("chmod 0 a", "chmod 755 a")
+	reader := b.ok("run_shell", tools.RunShellArgs{Command: "until [ -e out ]; do sleep 0.01; done; " + everything, Background: true, Force: true})
+	unlock()
+	b.passes("mv a/deep out || mkdir out")
+	lacksText(t, b.ok("job", tools.JobArgs{Action: "wait", ID: reader.Meta.JobID}).Text, "MADE-UP")
 }
 
 func TestSandboxKeepsAHiddenFolderInItsPlace(t *testing.T) {

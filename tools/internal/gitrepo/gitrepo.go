@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/jinn/jinn/tools/internal/gitfile"
 )
 
 // Repo is the repository that holds a folder.
@@ -28,15 +29,6 @@ type Repo struct {
 
 	common, excludes string
 	index            func() (paths []string, blobs [][]byte)
-}
-
-// Read returns a regular file's content, or nil.
-func Read(file string) []byte {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<29 {
-		return nil
-	}
-	content, _ := os.ReadFile(file)
-	return content
 }
 
 func from(dir, path string) string {
@@ -61,17 +53,17 @@ func Find(dir string) *Repo {
 		r.Prefix = filepath.Base(r.Top) + "/" + r.Prefix
 	}
 	own := filepath.Join(r.Top, ".git")
-	if link, ok := bytes.CutPrefix(Read(own), []byte("gitdir:")); ok {
+	if link, ok := bytes.CutPrefix(gitfile.Read(own), []byte("gitdir:")); ok {
 		own = from(r.Top, string(link))
 	}
-	r.common = from(own, string(Read(filepath.Join(own, "commondir"))))
+	r.common = from(own, string(gitfile.Read(filepath.Join(own, "commondir"))))
 
 	home, _ := os.UserHomeDir()
 	config := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
 	r.excludes = filepath.Join(config, "ignore")
 	hashSize := 20
 	for _, file := range []string{filepath.Join(config, "config"), filepath.Join(home, ".gitconfig"), filepath.Join(r.common, "config")} {
-		for _, m := range setting.FindAllStringSubmatch(string(Read(file)), -1) {
+		for _, m := range setting.FindAllStringSubmatch(string(gitfile.Read(file)), -1) {
 			switch name, value := strings.ToLower(m[1]), m[2]; {
 			case name == "excludesfile":
 				r.excludes = from(r.Top, strings.Replace(value, "~/", home+"/", 1))
@@ -83,13 +75,13 @@ func Find(dir string) *Repo {
 		}
 	}
 	r.IndexPath = filepath.Join(own, "index")
-	r.index = sync.OnceValues(func() ([]string, [][]byte) { return parseIndex(Read(r.IndexPath), hashSize) })
+	r.index = sync.OnceValues(func() ([]string, [][]byte) { return gitfile.ParseIndex(gitfile.Read(r.IndexPath), hashSize) })
 	return r
 }
 
 // Excludes returns the user's and the repository's own ignore rules, in order.
 func (r *Repo) Excludes() []byte {
-	return slices.Concat(Read(r.excludes), []byte("\n"), Read(filepath.Join(r.common, "info", "exclude")))
+	return slices.Concat(gitfile.Read(r.excludes), []byte("\n"), gitfile.Read(filepath.Join(r.common, "info", "exclude")))
 }
 
 // Tracks reports whether the index has rel, or a file below it. rel is relative
@@ -123,38 +115,4 @@ func IsBlob(blob string, content []byte) bool {
 	}
 	fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
 	return string(hash.Sum(nil)) == blob
-}
-
-// parseIndex returns the paths of an index of version 2 to 4, which are sorted,
-// and the hash of each.
-func parseIndex(data []byte, hashSize int) (paths []string, blobs [][]byte) {
-	if len(data) < 12 || string(data[:4]) != "DIRC" {
-		return nil, nil
-	}
-	version, count, rest := binary.BigEndian.Uint32(data[4:]), binary.BigEndian.Uint32(data[8:]), data[12:]
-	for last := ""; count > 0 && len(rest) > 42+hashSize+2; count-- {
-		start, kept := 42+hashSize, 0
-		if rest[start-2]&0x40 != 0 { // more flags follow
-			start += 2
-		}
-		if version == 4 { // how much of the last name to drop comes first
-			drop := -1
-			for more := true; more && start < len(rest) && drop < 1<<20; start++ {
-				drop, more = (drop+1)<<7|int(rest[start]&0x7f), rest[start]&0x80 != 0
-			}
-			kept = max(0, len(last)-drop)
-		}
-		length := bytes.IndexByte(rest[start:], 0)
-		if length < 0 || kept+length > 4096 {
-			break
-		}
-		last = last[:kept] + string(rest[start:start+length])
-		blobs = append(blobs, rest[40:40+hashSize])
-		end := start + length + 1
-		if version < 4 {
-			end = (end + 7) &^ 7
-		}
-		paths, rest = append(paths, last), rest[min(end, len(rest)):]
-	}
-	return paths, blobs
 }

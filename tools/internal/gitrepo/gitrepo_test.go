@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/jinn/jinn/tools/internal/gitfile"
 )
 
 // repository makes a real one, whose index has that version.
@@ -41,7 +43,7 @@ func FuzzIndex(f *testing.F) {
 	index, _ := os.ReadFile(filepath.Join(repository(f, "4", "sha1"), ".git", "index"))
 	f.Add(index)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if paths, _ := parseIndex(data, 20); len(paths) > len(data)/62 {
+		if paths, _ := gitfile.ParseIndex(data, 20); len(paths) > len(data)/62 {
 			t.Fatalf("%d paths from %d bytes", len(paths), len(data))
 		}
 	})

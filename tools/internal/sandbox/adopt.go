@@ -37,7 +37,7 @@ func (p *Process) adopt(after secrets.Found) {
 		if !inside || !f.Info.Mode().IsRegular() || s.ws.Made(rel) {
 			continue
 		}
-		switch p.originOf(f, rel, repos) {
+		switch p.originOf(f, rel, after.Files, repos) {
 		case fromCommand:
 			s.ws.Adopt(rel)
 		case fromEither:
@@ -56,7 +56,7 @@ const (
 	fromEither
 )
 
-func (p *Process) originOf(f secrets.File, rel string, repos map[string]*gitrepo.Repo) origin {
+func (p *Process) originOf(f secrets.File, rel string, after []secrets.File, repos map[string]*gitrepo.Repo) origin {
 	s := p.station.secrets
 	before := &p.launch.secrets
 	isAt := func(old secrets.File) bool { return old.Path == f.Path }
@@ -68,13 +68,15 @@ func (p *Process) originOf(f secrets.File, rel string, repos map[string]*gitrepo
 	case before.users.Has(f.Info) || slices.ContainsFunc(before.users.Files, isAt) || s.isMarked(f.Info):
 		return fromUser
 	case !slices.ContainsFunc(before.Files, isAt):
-		// A build may copy a tracked key to its output, which is then as open as the key.
+		// A copy is as open as its original, as when a build copies a test's key.
 		content := s.ws.KeyContent(rel)
-		original := s.originalOf(content, before)
-		if original != "" && !contains(before.masked, original) && before.changed[original] == "" {
+		original := s.originalOf(content, before, after)
+		switch {
+		case contains(before.masked, original) || before.changed[original] != "":
+			return fromUser
+		case contains(before.redacted, original):
 			return fromEither
-		}
-		if original != "" || p.launch.known.Redact(content) != content {
+		case p.launch.known.Redact(content) != content:
 			return fromUser
 		}
 	}
@@ -84,16 +86,25 @@ func (p *Process) originOf(f secrets.File, rel string, repos map[string]*gitrepo
 	// Tests and builds make keys, and could not run again if those were closed.
 	case workspace.IsKeyFile(rel) || !s.scanner.HasValues(f.Path):
 		return fromEither
+	// Git has left a conflict, and could neither finish nor abort its merge.
+	case strings.Contains("\n"+s.ws.KeyContent(rel), "\n<<<<<<< "):
+		return fromEither
 	}
 	return fromUser
 }
 
-// originalOf returns the path of a file of the user's that has that content, or "".
-func (s *secretFiles) originalOf(content string, before *secretsNow) string {
-	for _, old := range before.users.Files {
-		rel, _ := workspace.Within(s.ws.Dir, old.Path)
-		if content != "" && old.Info.Size() == int64(len(content)) && s.ws.KeyContent(rel) == content {
-			return old.Path
+// originalOf returns the path before a run of a secret file that has that content
+// after it, or "".
+func (s *secretFiles) originalOf(content string, before *secretsNow, after []secrets.File) string {
+	for _, old := range before.Files {
+		if content == "" || old.Info.Size() != int64(len(content)) {
+			continue
+		}
+		for _, now := range after {
+			rel, _ := workspace.Within(s.ws.Dir, now.Path)
+			if markOf(now.Info) == markOf(old.Info) && s.ws.KeyContent(rel) == content {
+				return old.Path
+			}
 		}
 	}
 	return ""

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+
+	"github.com/jinn/jinn/tools/internal/fault"
 )
 
 // Detached is a run that outlives the host.
@@ -50,6 +52,7 @@ func (b *Box) Detach(ctx context.Context, d Detached) (*Held, error) {
 	o.Hosts = nil
 	own := New(b.ws, o)
 	own.secrets = b.secrets
+	own.git = b.git
 	own.temp.lasting = true
 	s, err := own.newStation()
 	if err != nil {
@@ -87,7 +90,13 @@ func (s *station) hold(ctx context.Context, d Detached, h *Held) error {
 		return err
 	}
 	l.Grant.Network = s.Network // for a Launcher to see
-	l.git = s.gitBaseline(l)
+	if !l.ReadOnly && s.Confines() && !s.mayChangeGit(l) {
+		var err error
+		l.git, l.offered, err = s.git.detach(s.gitScope(l))
+		if err != nil {
+			return fault.FS("the state folder", err)
+		}
+	}
 	h.Mark = l.mark
 	return s.engine.detach(ctx, l, h, control, lifeline)
 }

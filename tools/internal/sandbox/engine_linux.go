@@ -85,15 +85,18 @@ func (e held) run(l *launch, detached ...*os.File) (*holder.Child, error) {
 	if l.script != nil {
 		files = append(files, l.script)
 	}
-	// A run with no pins, such as a language server, keeps no other from moving a folder.
-	shares := l.share != nil && len(l.pins) > 0
-	if shares {
-		files = append([]*os.File{l.share}, files...)
+	var locks []*os.File
+	if l.share != nil && l.keepsShare {
+		locks = append(locks, l.share)
+	}
+	mayMove := l.mayMove && len(locks) > 0
+	if l.offered != nil {
+		locks = append(locks, l.offered)
 	}
 	c, err := e.holder.Run(holder.Run{
 		Argv: l.argv, Env: l.env, Dir: l.Dir, Mounts: concat(l.mounts, l.pins), Network: l.network, Git: l.git,
-		Shares: shares, MayMove: shares && l.mayMove, Detached: len(detached) > 0,
-	}, append(files, detached...)...)
+		Locks: len(locks), MayMove: mayMove, Detached: len(detached) > 0,
+	}, concat(locks, files, detached)...)
 	if err != nil && !errors.Is(err, holder.ErrStale) {
 		err = fmt.Errorf("it failed before the command started: %w", err)
 	}

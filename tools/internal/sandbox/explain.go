@@ -55,8 +55,12 @@ func (p *Process) Explain(output string) Denial {
 		return Denial{why, "allow_network:true"}
 	}
 	lines := strings.Split(output, "\n")
+	lines = lines[max(0, len(lines)-maxExplained):]
+	if d := p.explainPin(lines); d.Why != "" {
+		return d
+	}
 	var guess Denial
-	for _, line := range slices.Backward(lines[max(0, len(lines)-maxExplained):]) {
+	for _, line := range slices.Backward(lines) {
 		d, sure := p.explainLine(line[:min(len(line), 1000)])
 		if sure {
 			return d
@@ -64,6 +68,24 @@ func (p *Process) Explain(output string) Denial {
 		guess = cmp.Or(guess, d)
 	}
 	return cmp.Or(p.explainMask(output), guess)
+}
+
+// explainPin tells of a pinned folder that could not be moved. That comes before
+// other denials, since some programs then copy the folder and fail to remove it.
+func (p *Process) explainPin(lines []string) Denial {
+	for _, line := range lines {
+		if !strings.Contains(line, "resource busy") && !strings.Contains(line, "EBUSY") {
+			continue
+		}
+		for _, word := range pathWord.FindAllString(line, 64) {
+			for _, pin := range p.launch.pins {
+				if filepath.Base(pin.Path) == filepath.Base(word) {
+					return Denial{Why: pin.Path + " holds a hidden file. A folder with a secret can be moved only by a foreground command, while no job or other command runs"}
+				}
+			}
+		}
+	}
+	return Denial{}
 }
 
 // explainLine judges the paths in one line by what the run could really do with
@@ -121,8 +143,8 @@ func (p *Process) explainPath(path string, denied, cannotWrite bool) Denial {
 		return Denial{path + " is closed to commands", fmt.Sprintf("allow_read:[%q], or allow_write", path)}
 	case denied && p.launch.ReadOnly && within(s.ws.Dir, path):
 		return readOnlyDenial
-	case cannotWrite && p.launch.isPinned(path):
-		return Denial{Why: path + " holds a hidden file. A folder with a secret can be moved only by a foreground command, while no job or other command runs"}
+	case cannotWrite && within(s.gitDir(), path) && m.Kind != holder.Hide:
+		return Denial{"commands cannot change or remove git's hooks and settings", `allow_write:[".git"]`}
 	case m.Kind == holder.Write:
 		return Denial{}
 	case denied || closed && exists(filepath.Dir(path)) && filepath.Dir(path) != "/" && p.writesTo(path):

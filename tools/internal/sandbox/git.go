@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jinn/jinn/tools/internal/gitrepo"
+	"github.com/jinn/jinn/tools/internal/gitfile"
 	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 	"github.com/jinn/jinn/tools/internal/sandbox/holder"
 	"github.com/jinn/jinn/tools/internal/sandbox/realpath"
@@ -80,7 +80,7 @@ func (s *station) gitMounts(l *launch, mounts []holder.Mount) (added []holder.Mo
 	}
 	excludes := filepath.Join(own, "info", "exclude")
 	if patterns := s.maskPatterns(l); writes && patterns != "" && realpath.Of(excludes) == excludes {
-		add(holder.Mount{Path: excludes, Kind: holder.Hide, Text: string(gitrepo.Read(excludes)) + patterns})
+		add(holder.Mount{Path: excludes, Kind: holder.Hide, Text: string(gitfile.Read(excludes)) + patterns})
 	}
 	for _, path := range l.secrets.logins {
 		switch around := mountOf(mounts, path); {
@@ -88,21 +88,21 @@ func (s *station) gitMounts(l *launch, mounts []holder.Mount) (added []holder.Mo
 		case around.Kind == holder.Write && !l.ReadOnly:
 			add(holder.Mount{Path: path, Kind: holder.Settings})
 		default:
-			add(holder.Mount{Path: path, Kind: holder.Hide, Text: gitguard.WithoutLogins(string(gitrepo.Read(path)))})
+			add(holder.Mount{Path: path, Kind: holder.Hide, Text: gitguard.WithoutLogins(string(gitfile.Read(path)))})
 		}
 	}
 	return added, err
 }
 
 // foldersToSeal returns the git folders of the workspace's repository and of its
-// submodules. Other repositories and work trees are left out, since a folder with
-// a mount in it cannot be removed.
+// submodules that are checked out. Others are left out, since a folder with a mount
+// in it cannot be removed.
 func (s *station) foldersToSeal(l *launch) []string {
 	folders := []string{s.gitDir()}
-	for _, path := range l.secrets.settings {
-		rel, inModules := strings.CutPrefix(path, s.gitDir()+"/modules/")
-		if inModules && strings.HasSuffix(rel, "/config") && !strings.Contains(rel, "/worktrees/") {
-			folders = append(folders, filepath.Dir(path))
+	for _, name := range l.secrets.Repositories {
+		dir := gitDataOf(filepath.Dir(name))
+		if within(filepath.Join(s.gitDir(), "modules"), dir) && !contains(folders, dir) {
+			folders = append(folders, dir)
 		}
 	}
 	return folders
@@ -135,14 +135,6 @@ func (s *station) gitScope(l *launch) gitguard.Scope {
 	scope.Repositories = append(scope.Repositories, l.secrets.Repositories...)
 	scope.Sealed = l.sealed
 	return scope
-}
-
-// gitBaseline returns the baseline of a detached run, or nil if it needs none.
-func (s *station) gitBaseline(l *launch) *gitguard.Baseline {
-	if l.ReadOnly || !s.Confines() || s.mayChangeGit(l) {
-		return nil
-	}
-	return gitguard.Take(s.gitScope(l), s.secrets.isTracked)
 }
 
 // guardGit puts a run under the watch. The caller must call leave when it has

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -13,7 +14,8 @@ import (
 type gitWatch struct {
 	// repositories returns those that the project has now.
 	repositories func() []string
-	tracked      func(path string) bool
+	// routines is the folder of the routines' baselines.
+	routines string
 
 	mu       sync.Mutex
 	baseline *gitguard.Baseline
@@ -31,19 +33,14 @@ func (w *gitWatch) idle() bool { return len(w.guarded) == 0 && w.exempt == 0 }
 func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline, func([]string) []gitguard.Removal) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	first := w.idle()
-	if first {
+	w.baseline = w.baselineFor(scope)
+	if w.idle() {
 		w.timer = time.AfterFunc(gitguard.MinPause, w.poll)
-	} else {
-		w.enforce(scope.Repositories)
 	}
 	if exempt {
 		w.exempt++
 	} else {
 		w.guarded = append(w.guarded, &scope)
-	}
-	if first || !slices.Equal(w.baseline.Sealed, w.sealed()) {
-		w.take(scope)
 	}
 	earlier := len(w.removed)
 	leave := func(repositories []string) []gitguard.Removal { return w.leave(&scope, repositories)[earlier:] }
@@ -51,6 +48,32 @@ func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline,
 		return nil, leave
 	}
 	return w.baseline, leave
+}
+
+// baselineFor returns the baseline for one more run. While any other can write, a
+// routine too, that is the other's.
+func (w *gitWatch) baselineFor(scope gitguard.Scope) *gitguard.Baseline {
+	earlier := w.baseline
+	if w.idle() {
+		earlier = routinesBaseline(w.routines)
+	}
+	if earlier == nil || w.exempt > 0 && len(w.guarded) == 0 {
+		return gitguard.Take(scope)
+	}
+	if w.exempt == 0 {
+		w.removed = append(w.removed, earlier.Enforce(scope.Repositories)...)
+	}
+	return earlier.Renew(scope.Sealed)
+}
+
+// detach returns the baseline of a routine, and the file that offers it to later
+// runs for as long as it is open.
+func (w *gitWatch) detach(scope gitguard.Scope) (*gitguard.Baseline, *os.File, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.baseline = w.baselineFor(scope)
+	f, err := offerBaseline(w.routines, w.baseline)
+	return w.baseline, f, err
 }
 
 // sealed returns the paths that none of the guarded runs can write to.
@@ -65,11 +88,12 @@ func (w *gitWatch) sealed() []string {
 	return paths
 }
 
-// take accepts all that there is now, in a scope and in more repositories.
-func (w *gitWatch) take(scope gitguard.Scope, more ...string) {
+// take accepts all that there is now, also in more repositories.
+func (w *gitWatch) take(more []string) {
+	scope := w.baseline.Scope
 	scope.Repositories = concat(scope.Repositories, more)
 	scope.Sealed = w.sealed()
-	w.baseline = gitguard.Take(scope, w.tracked)
+	w.baseline = gitguard.Take(scope)
 }
 
 func (w *gitWatch) poll() {
@@ -81,15 +105,13 @@ func (w *gitWatch) poll() {
 		return
 	}
 	w.enforce(repositories)
-	if w.exempt == 0 && w.baseline.Outdated() {
-		w.take(w.baseline.Scope)
-	}
+	w.baseline = w.baseline.Renew(w.baseline.Sealed)
 	w.timer.Reset(gitguard.PauseAfter(start))
 }
 
 func (w *gitWatch) enforce(repositories []string) {
 	if w.exempt == 0 {
-		w.removed = append(w.removed, w.baseline.Enforce(repositories, w.tracked)...)
+		w.removed = append(w.removed, w.baseline.Enforce(repositories)...)
 	}
 }
 
@@ -108,8 +130,8 @@ func (w *gitWatch) leave(scope *gitguard.Scope, repositories []string) []gitguar
 	case w.idle():
 		w.timer.Stop()
 		w.removed = nil
-	case i < 0 || !slices.Equal(w.baseline.Sealed, w.sealed()):
-		w.take(w.baseline.Scope, repositories...)
+	case i < 0: // its changes are to stand
+		w.take(repositories)
 	}
 	return removed
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/jinn/jinn/tools/internal/fileid"
-	"github.com/jinn/jinn/tools/internal/gitrepo"
+	"github.com/jinn/jinn/tools/internal/gitfile"
 	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 )
 
@@ -37,7 +37,7 @@ func markAmong(marks []string, path string, info fs.FileInfo) string {
 		return mark
 	}
 	if mark := settingsMark(info); contains(marks, mark) {
-		content := gitrepo.Read(path)
+		content := gitfile.Read(path)
 		if content == nil || gitguard.HasLogin(string(content)) {
 			return mark
 		}

@@ -11,11 +11,13 @@ import (
 // pinFolders pins the writable folders above all that a run's mounts hide.
 // Package holder says why.
 func (l *launch) pinFolders() error {
-	l.mayMove = !l.Lasting
+	isMovable := !l.Lasting
 	for _, m := range l.mounts {
 		if m.Kind != holder.Hide && m.Kind != holder.Settings {
 			continue
 		}
+		// What is moved out of a masked folder is no longer covered.
+		l.keepsShare = l.keepsShare || m.Dir && contains(l.secrets.masked, m.Path)
 		dir := filepath.Dir(m.Path)
 		around := mountOf(l.mounts, dir)
 		if around.Kind != holder.Write || around.Source != "" || around.Path == dir {
@@ -23,7 +25,7 @@ func (l *launch) pinFolders() error {
 		}
 		// Only marked files are found again after a move. What the host hides is not.
 		if m.Kind == holder.Hide && m.Text == "" && !contains(l.secrets.masked, m.Path) {
-			l.mayMove = false
+			isMovable = false
 		}
 		for ; dir != around.Path && !l.isPinned(dir); dir = filepath.Dir(dir) {
 			info, err := os.Lstat(dir)
@@ -35,6 +37,9 @@ func (l *launch) pinFolders() error {
 			l.pins = append(l.pins, pin)
 		}
 	}
+	// Any other run, such as a language server, keeps none from moving a folder.
+	l.keepsShare = l.keepsShare || len(l.pins) > 0
+	l.mayMove = isMovable && len(l.pins) > 0
 	return nil
 }
 

@@ -41,21 +41,23 @@ type launch struct {
 	network bool
 	mounts  []holder.Mount
 	secrets secretsNow
-	// pins are the folders that the run cannot move, unless mayMove is set and it
-	// is the only run. share is what tells that, or nil.
-	pins    []holder.Mount
-	mayMove bool
-	share   *os.File
+	// pins are the folders that the run cannot move, unless mayMove is set and no
+	// other run keeps its share. share may be nil.
+	pins                []holder.Mount
+	mayMove, keepsShare bool
+	share               *os.File
 	// sealed are the hooks and settings of git that the run cannot write to.
 	sealed []string
 	// known has the values of the secrets that there were at the start.
 	known *secrets.Redactor
 	// git is nil if the run's changes to git's hooks and settings may stand.
 	git *gitguard.Baseline
+	// offered is the file that has git, for a routine.
+	offered *os.File
 }
 
 // close gives up the host's copies of the run's files.
-func (l *launch) close() { closeAll(l.script, l.share) }
+func (l *launch) close() { closeAll(l.script, l.share, l.offered) }
 
 // Process is a started run.
 type Process struct {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jinn/jinn/tools/internal/gitrepo"
+	"github.com/jinn/jinn/tools/internal/gitfile"
 	"github.com/jinn/jinn/tools/internal/sandbox/gitguard"
 	"github.com/jinn/jinn/tools/internal/sandbox/realpath"
 )
@@ -35,7 +35,7 @@ func findProject(dir string, hidden []string) *project {
 		if top != dir && (isHidden || isShared(top)) {
 			break
 		}
-		if top != dir && p.cargoRoot == "" && cargoWorkspace.Match(gitrepo.Read(filepath.Join(top, "Cargo.toml"))) {
+		if top != dir && p.cargoRoot == "" && cargoWorkspace.Match(gitfile.Read(filepath.Join(top, "Cargo.toml"))) {
 			p.cargoRoot = top
 		}
 		if has(".git") || has("go.work") || has("pnpm-workspace.yaml") || top == p.cargoRoot {
@@ -67,7 +67,7 @@ func gitDataOf(top string) string {
 	if info, err := os.Lstat(link); err == nil && info.IsDir() {
 		return link
 	}
-	text := func(path string) string { return strings.TrimSpace(string(gitrepo.Read(path))) }
+	text := func(path string) string { return strings.TrimSpace(string(gitfile.Read(path))) }
 	own := realpath.From(top, strings.TrimPrefix(text(link), "gitdir: "))
 	if within(top, own) || !exists(filepath.Join(own, "HEAD")) {
 		return ""

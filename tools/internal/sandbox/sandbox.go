@@ -104,7 +104,7 @@ func New(ws *workspace.Workspace, o Options) *Box {
 	b.secrets = &secretFiles{ws: ws, scanner: &secrets.Scanner{}}
 	b.git = &gitWatch{
 		repositories: func() []string { return b.secrets.scan(b.project().root).Repositories },
-		tracked:      b.secrets.isTracked,
+		routines:     b.privateDir(baselinesFolder),
 	}
 	if o.Launch != nil {
 		b.backend = Unconfined

@@ -72,7 +72,7 @@ func (s *secretFiles) scan(root string) secrets.Found {
 func (s *secretFiles) find(p *project, steady bool) secretsNow {
 	now := secretsNow{Found: s.scan(p.root), changed: map[string]string{}}
 	repos := map[string]*gitrepo.Repo{}
-	marks := s.findLogins(p, &now)
+	marks := now.findLogins(p)
 	for _, f := range now.Files {
 		rel, inside := workspace.Within(s.ws.Dir, f.Path)
 		made := inside && s.ws.Made(rel)
@@ -105,13 +105,12 @@ func (s *secretFiles) find(p *project, steady bool) secretsNow {
 }
 
 // findLogins finds the files of git's settings, and returns the marks of those
-// with a login. One that is part of the project's source is left as it is.
-func (s *secretFiles) findLogins(p *project, now *secretsNow) (marks []string) {
+// with a login.
+func (now *secretsNow) findLogins(p *project) (marks []string) {
 	var withLogins []string
 	now.settings, withLogins = gitguard.Settings(gitguard.Scope{Roots: p.folders(), Repositories: concat([]string{p.gitData}, now.Repositories)})
 	for _, path := range withLogins {
-		info, err := os.Lstat(path)
-		if err == nil && (info.Name() == "config" || !s.isTracked(path)) {
+		if info, err := os.Lstat(path); err == nil {
 			now.logins = append(now.logins, path)
 			marks = append(marks, settingsMark(info))
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jinn/jinn/tools/internal/fileid"
+	"github.com/jinn/jinn/tools/internal/gitfile"
 	"github.com/jinn/jinn/tools/internal/gitrepo"
 	"github.com/jinn/jinn/tools/internal/sandbox/secrets"
 )
@@ -70,7 +71,7 @@ func (s *secretFiles) trackingOf(f secrets.File, repos map[string]*gitrepo.Repo)
 		t.blob = top.Blob(rel)
 	}
 	if t.blob != "" {
-		content := gitrepo.Read(f.Path)
+		content := gitfile.Read(f.Path)
 		if content == nil { // unreadable for now, which is not the same as empty
 			return t
 		}
@@ -78,16 +79,6 @@ func (s *secretFiles) trackingOf(f secrets.File, repos map[string]*gitrepo.Repo)
 	}
 	s.tracked.Store(f.Path, t)
 	return t
-}
-
-// isTracked reports whether git tracks the file at path, or anything in that folder.
-func (s *secretFiles) isTracked(path string) bool {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return false
-	}
-	t := s.trackingOf(secrets.File{Path: path, Info: info}, map[string]*gitrepo.Repo{})
-	return t.same || t.blob != ""
 }
 
 // showTracked works out what a run is shown of the tracked files that differ
@@ -103,7 +94,7 @@ func (s *station) showTracked(l *launch) {
 		if !l.asksGit {
 			text = s.checkedOut(path, blob)
 		}
-		if content := gitrepo.Read(path); content != nil && text == string(content) { // git has only converted it
+		if content := gitfile.Read(path); content != nil && text == string(content) { // git has only converted it
 			l.secrets.inGit = append(l.secrets.inGit, path)
 			continue
 		}

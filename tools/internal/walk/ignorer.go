@@ -4,7 +4,7 @@ import (
 	"os"
 	"path"
 
-	"github.com/jinn/jinn/tools/internal/gitrepo"
+	"github.com/jinn/jinn/tools/internal/gitfile"
 	"github.com/jinn/jinn/tools/internal/workspace"
 )
 
@@ -44,7 +44,7 @@ func (g *Ignorer) level(dir string) *level {
 	if _, err := os.Lstat(ws.Abs(l.prefix + ".git")); err == nil && !l.trackedOnly {
 		l = g.walker.enterRepository(l)
 	}
-	content := gitrepo.Read(ws.Abs(l.prefix + ".gitignore"))
+	content := gitfile.Read(ws.Abs(l.prefix + ".gitignore"))
 	l.rules = l.rules.with(ignores{skip: len(l.prefix), foldCase: l.foldsCase()}, content)
 	g.levels[dir] = &l
 	return &l

@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/jinn/jinn/tools/internal/gitfile"
 	"github.com/jinn/jinn/tools/internal/gitrepo"
 )
 
@@ -111,7 +112,7 @@ func (w *walker) inherited() level {
 		if _, err := w.ws.Root.Lstat(l.prefix + ".git"); err == nil {
 			l = w.enterRepository(l)
 		}
-		content := gitrepo.Read(w.ws.Abs(l.prefix + ".gitignore"))
+		content := gitfile.Read(w.ws.Abs(l.prefix + ".gitignore"))
 		l.rules = l.rules.with(ignores{skip: len(l.prefix), foldCase: l.foldsCase()}, content)
 		l.asked = l.asked || slices.Contains(generated, name) || l.rules.match(l.prefix+name, true)
 		l.prefix += name + "/"
@@ -130,7 +131,7 @@ func rulesAbove(repo *gitrepo.Repo) *ignores {
 	fromTop = fromTop.with(ignores{foldCase: fold}, excludes)
 	rules = rules.with(ignores{prefix: above, foldCase: fold}, excludes)
 	for at := 0; at < len(above); {
-		content := gitrepo.Read(filepath.Join(repo.Top, above[:at], ".gitignore"))
+		content := gitfile.Read(filepath.Join(repo.Top, above[:at], ".gitignore"))
 		fromTop = fromTop.with(ignores{skip: at, foldCase: fold}, content)
 		rules = rules.with(ignores{prefix: above[at:], foldCase: fold}, content)
 		at += strings.IndexByte(above[at:], '/') + 1

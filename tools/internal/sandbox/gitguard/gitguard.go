@@ -11,7 +11,7 @@ package gitguard
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -49,9 +49,6 @@ type Baseline struct {
 	// Trusted has the hooks and settings that were there, without their place,
 	// so that a repository may be moved or copied.
 	Trusted map[string]bool
-	// Tracked tells, for each folder of hooks in a work tree, whether git tracked
-	// anything in it.
-	Tracked map[string]bool
 }
 
 // maxNamed is how many removals [Describe] names.
@@ -63,29 +60,43 @@ type Removal struct {
 	Path, Setting string
 }
 
-// Take returns the baseline of a scope. tracked tells whether git has a path.
-func Take(scope Scope, tracked func(name string) bool) *Baseline {
-	b := &Baseline{Scope: scope, Files: map[string]File{}, Trusted: map[string]bool{}, Tracked: map[string]bool{}}
-	s := &survey{Scope: &scope}
+// Take returns the baseline of a scope. No command may be running that could write.
+func Take(scope Scope) *Baseline {
+	b := &Baseline{Scope: scope, Files: map[string]File{}, Trusted: map[string]bool{}}
+	s := &survey{Scope: &scope, visit: b.accept}
+	s.run(scope.Repositories)
+	return b
+}
+
+// Renew returns b with the user's changes to its sealed paths. Only those of them
+// that are also in sealed stay sealed. Unlike Take, it is safe while commands run.
+func (b *Baseline) Renew(sealed []string) *Baseline {
+	fresh := &Baseline{Scope: b.Scope, Files: maps.Clone(b.Files), Trusted: maps.Clone(b.Trusted)}
+	fresh.Sealed = slices.DeleteFunc(slices.Clone(b.Sealed), func(name string) bool { return !slices.Contains(sealed, name) })
+	s := &survey{Scope: &b.Scope, trusted: b.Trusted}
 	s.visit = func(name string, r role, f File) File {
-		b.Files[name] = f
-		if _, known := b.Tracked[path.Dir(name)]; r == projectHook && !known {
-			b.Tracked[path.Dir(name)] = tracked(path.Dir(name))
-		}
-		if r != config {
-			b.Trusted[hookID(name, f)] = true
-			return f
-		}
-		settings, _ := Parse(f.Content)
-		for _, setting := range settings {
-			if setting.RunsProgram() {
-				b.Trusted[setting.id()] = true
-			}
+		if s.byUser {
+			fresh.accept(name, r, f)
 		}
 		return f
 	}
-	s.run(scope.Repositories)
-	return b
+	s.run(b.Repositories)
+	return fresh
+}
+
+func (b *Baseline) accept(name string, r role, f File) File {
+	b.Files[name] = f
+	if r != config {
+		b.Trusted[hookID(name, f)] = true
+		return f
+	}
+	settings, _ := Parse(f.Content)
+	for _, setting := range settings {
+		if setting.RunsProgram() {
+			b.Trusted[setting.id()] = true
+		}
+	}
+	return f
 }
 
 // Describe tells a model what has been taken out of the workspace dir.
@@ -101,15 +112,16 @@ func Describe(removals []Removal, dir string) string {
 }
 
 // Settings returns the files of settings that a scope's repositories use, and
-// those of them that hold a login.
+// those of them that hold a login and are no part of the project's source.
 func Settings(scope Scope) (files, withLogins []string) {
 	s := &survey{Scope: &scope, onlySettings: true}
 	s.visit = func(name string, r role, f File) File {
-		if r != config {
+		if r != config || slices.Contains(files, name) {
 			return f
 		}
 		files = append(files, name)
-		if !f.isLink() && HasLogin(f.Content) {
+		isGitsOwn := path.Base(name) == "config" || path.Base(name) == "config.worktree"
+		if !f.isLink() && HasLogin(f.Content) && (isGitsOwn || !isTracked(name)) {
 			withLogins = append(withLogins, name)
 		}
 		return f
@@ -122,27 +134,27 @@ func Settings(scope Scope) (files, withLogins []string) {
 func hookID(name string, f File) string { return fmt.Sprint(path.Base(name), f) }
 
 // Enforce takes out what has been planted since the baseline, in its own
-// repositories and in more. A hook in the work tree stays if tracked says that
-// it is part of the project. A nil Baseline does nothing.
-func (b *Baseline) Enforce(more []string, tracked func(name string) bool) []Removal {
+// repositories and in more. A hook in the work tree stays if git tracks it. A nil
+// Baseline does nothing.
+func (b *Baseline) Enforce(more []string) []Removal {
 	if b == nil {
 		return nil
 	}
-	e := &enforcer{Baseline: b, survey: &survey{Scope: &b.Scope}, tracked: tracked}
+	e := &enforcer{Baseline: b, survey: &survey{Scope: &b.Scope, trusted: b.Trusted}}
 	e.survey.visit = e.visit
 	e.survey.run(slices.Concat(b.Repositories, more))
 	return e.removals
 }
 
-// EnforceEverywhere is Enforce for a caller that knows only the baseline. It reads
-// every folder below the roots, and leaves the hooks in folders that git tracked.
+// EnforceEverywhere is Enforce for a caller that does not know which
+// repositories are new, and so reads every folder below the roots.
 func (b *Baseline) EnforceEverywhere() []Removal {
 	if b == nil {
 		return nil
 	}
 	var repositories []string
 	for queue := slices.Clone(b.Roots); len(queue) > 0; queue = queue[1:] {
-		list, _ := os.ReadDir(queue[0])
+		list := List(queue[0])
 		for _, entry := range list {
 			name := path.Join(queue[0], entry.Name())
 			switch {
@@ -155,49 +167,28 @@ func (b *Baseline) EnforceEverywhere() []Removal {
 			}
 		}
 	}
-	return b.Enforce(repositories, func(name string) bool { return b.Tracked[path.Dir(name)] })
-}
-
-// IsGitDir reports whether a folder with those entries looks like git's own.
-func IsGitDir(entries []fs.DirEntry) bool {
-	var hasHead, hasData bool
-	for _, entry := range entries {
-		hasHead = hasHead || entry.Name() == "HEAD"
-		hasData = hasData || entry.Name() == "objects" || entry.Name() == "commondir"
-	}
-	return hasHead && hasData
-}
-
-// Outdated reports whether the user has added a program to sealed settings. It
-// may lead to more hooks or settings, which only a new baseline would guard.
-func (b *Baseline) Outdated() bool {
-	return slices.ContainsFunc(b.Sealed, func(name string) bool {
-		content, _ := os.ReadFile(name)
-		_, added, _ := b.Vet(name, b.Files[name].Content, string(content))
-		return len(added) > 0
-	})
+	return b.Enforce(repositories)
 }
 
 type enforcer struct {
 	*Baseline
 	survey   *survey
-	tracked  func(string) bool
 	removals []Removal
 }
 
 func (e *enforcer) visit(name string, r role, f File) File {
-	if f == e.Files[name] || slices.Contains(e.Sealed, name) {
-		return e.Files[name]
+	if f == e.Files[name] || e.survey.byUser {
+		return f
 	}
 	allowed := false
 	switch r {
 	case pointer: // what it leads to is visited next, if it is in reach
 		plain := !f.Opaque && !f.isLink() && !strings.ContainsRune(f.Content, 0)
-		allowed = plain && e.InRoots(target(name, f)) || e.Trusted[hookID(name, f)]
+		allowed = plain && e.InRoots(realpath.From(path.Dir(name), f.destination())) || e.Trusted[hookID(name, f)]
 	case hook:
 		allowed = e.Trusted[hookID(name, f)]
 	case projectHook:
-		allowed = e.Trusted[hookID(name, f)] || e.tracked(name)
+		allowed = e.Trusted[hookID(name, f)] || isTracked(name)
 	case config:
 		text, removals, ok := e.Vet(name, e.Files[name].Content, f.Content)
 		if ok && !f.Opaque && !f.isLink() {
@@ -231,11 +222,12 @@ func (b *Baseline) Vet(name, old, text string) (_ string, removals []Removal, ok
 	var planted []Setting
 	plantedKeys := map[string]bool{}
 	for _, s := range settings {
-		if !s.RunsProgram() || b.Trusted[s.id()] || had[s.id()] {
-			continue
+		allowed := !s.RunsProgram() || b.Trusted[s.id()]
+		// Git itself sets the work tree of a submodule. What it means depends on its place.
+		if s.Key() == "core.worktree" {
+			allowed = b.InRoots(realpath.From(path.Dir(name), s.Value))
 		}
-		// Git itself sets the work tree of a submodule.
-		if s.Key() == "core.worktree" && b.InRoots(realpath.From(path.Dir(name), s.Value)) {
+		if allowed || had[s.id()] {
 			continue
 		}
 		planted = append(planted, s)

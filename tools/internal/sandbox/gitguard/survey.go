@@ -45,6 +45,10 @@ type survey struct {
 	*Scope
 	roots map[string]*os.Root
 	seen  map[string]bool
+	// trusted is that of the baseline, if there is one.
+	trusted map[string]bool
+	// byUser is set while the file being visited is one that only the user can have changed.
+	byUser bool
 	// onlySettings spares the visits to hooks and links.
 	onlySettings bool
 	// visit may change the file, and returns its state after that.
@@ -118,13 +122,35 @@ func (s *survey) look(name string, r role) File {
 	return s.visit(name, r, f)
 }
 
-// target returns where the pointer at name leads.
-func target(name string, f File) string {
-	text := f.Content
-	if !f.isLink() {
-		text = strings.TrimRight(strings.TrimPrefix(text, "gitdir: "), "\r\n")
+// destination returns the path that a pointer names.
+func (f File) destination() string {
+	if f.isLink() {
+		return f.Content
 	}
-	return realpath.From(path.Dir(name), text)
+	return strings.TrimRight(strings.TrimPrefix(f.Content, "gitdir: "), "\r\n")
+}
+
+// follow resolves a path that git would use, from the folder dir. If it leads out
+// of reach, the links that take it there are visited.
+func (s *survey) follow(dir, name string) string {
+	if !path.IsAbs(name) {
+		name = dir + "/" + name
+	}
+	resolved, links := realpath.Follow(name)
+	if len(links) == 0 || s.InRoots(resolved) {
+		return resolved
+	}
+	for _, link := range links {
+		s.look(link.Path, pointer)
+	}
+	return realpath.Of(name)
+}
+
+// isNew reports whether the survey sees key for the first time.
+func (s *survey) isNew(key string) bool {
+	seen := s.seen[key]
+	s.seen[key] = true
+	return !seen
 }
 
 // repository visits a .git entry of any kind, or a bare repository.
@@ -133,9 +159,8 @@ func (s *survey) repository(name string) {
 	switch {
 	case f.Mode.IsDir():
 		s.gitDir(name, path.Dir(name))
-	case f.exists() && !s.seen[name]:
-		s.seen[name] = true
-		next := target(name, f)
+	case f.exists() && s.isNew(name):
+		next := s.follow(path.Dir(name), f.destination())
 		if s.read(next).Mode.IsDir() {
 			s.gitDir(next, path.Dir(name))
 		} else {
@@ -144,17 +169,18 @@ func (s *survey) repository(name string) {
 	}
 }
 
+// gitDir visits a git folder. Its settings are visited for each work tree, since
+// they can name a folder of hooks in that.
 func (s *survey) gitDir(dir, workTree string) {
-	if root, _ := s.locate(dir); root == nil || s.seen[dir] {
+	if root, _ := s.locate(dir); root == nil || !s.isNew(dir+"\x00"+workTree) {
 		return
 	}
-	s.seen[dir] = true
-	for _, entry := range entries(dir) {
+	for _, entry := range s.entries(dir) {
 		name := path.Join(dir, entry.Name())
 		switch strings.ToLower(entry.Name()) { // as some file systems match names
 		case "commondir":
 			if f := s.look(name, pointer); f.exists() {
-				s.gitDir(target(name, f), workTree)
+				s.gitDir(s.follow(dir, f.destination()), workTree)
 			}
 		case "config", "config.worktree":
 			s.config(name, workTree)
@@ -163,94 +189,116 @@ func (s *survey) gitDir(dir, workTree string) {
 		case "worktrees", "modules":
 			s.nested(name)
 		case "logs", "refs", "reftable", "info", "objects", "lfs", "rr-cache", "sequencer", "rebase-merge", "rebase-apply":
-			s.links(name, entry)
+			s.links(dir, entry.Name(), entry.Type())
 		default:
 			if !entry.IsDir() {
-				s.links(name, entry)
+				s.links(dir, entry.Name(), entry.Type())
 			}
 		}
 	}
 }
 
-// links visits the symbolic links at name and below it. Git would follow one, and
-// write a commit's message or its log to any file of the user's.
-func (s *survey) links(name string, entry fs.DirEntry) {
+// links visits the symbolic links at rel in a git folder, and below it. Git would
+// follow one, and write a commit's message or its log to any file of the user's.
+func (s *survey) links(dir, rel string, kind fs.FileMode) {
+	name := dir + "/" + rel
 	// What git writes in the many folders such as objects/3f is named by its hash.
-	isHashed := len(entry.Name()) == 2 && path.Base(path.Dir(name)) == "objects"
+	isHashed := len(path.Base(rel)) == 2 && (path.Dir(rel) == "objects" || path.Dir(rel) == "lfs/objects")
 	switch {
-	case s.onlySettings:
-	case entry.Type()&fs.ModeSymlink != 0:
-		s.look(name, pointer)
-	case entry.IsDir() && !isHashed:
-		for _, inner := range entries(name) {
-			if !inner.Type().IsRegular() {
-				s.links(name+"/"+inner.Name(), inner)
-			}
+	case s.onlySettings || kind.IsRegular():
+	case kind&fs.ModeSymlink != 0:
+		// Git makes such links itself under core.preferSymlinkRefs.
+		text, _ := os.Readlink(name)
+		if !strings.HasPrefix(text, "refs/") || text != path.Clean(text) {
+			s.look(name, pointer)
+		}
+	case kind.IsDir() && !isHashed && s.isNew(name+"/"):
+		for _, entry := range s.entries(name) {
+			s.links(dir, rel+"/"+entry.Name(), entry.Type())
 		}
 	}
 }
 
-// nested visits the git folders below dir. A submodule's name may have slashes.
+// nested visits the git folders below dir. A submodule's name may have slashes,
+// but git refuses one whose folder would be inside another's.
 func (s *survey) nested(dir string) {
-	f := s.look(dir, pointer)
-	if _, err := os.Lstat(dir + "/HEAD"); err == nil && f.Mode.IsDir() {
-		s.gitDir(dir, dir)
+	if !s.look(dir, pointer).Mode.IsDir() || !s.isNew(dir+"//") {
 		return
 	}
-	if f.Mode.IsDir() {
-		for _, entry := range entries(dir) {
-			if !entry.Type().IsRegular() {
-				s.nested(path.Join(dir, entry.Name()))
-			}
+	for _, entry := range s.entries(dir) {
+		name := path.Join(dir, entry.Name())
+		if _, err := os.Lstat(name + "/HEAD"); err == nil && entry.IsDir() {
+			s.gitDir(name, name)
+		}
+		isWhole := entry.IsDir() && s.isWhole(name)
+		if !entry.Type().IsRegular() && !isWhole {
+			s.nested(name)
 		}
 	}
+}
+
+// isWhole reports whether git is sure to take dir for a git folder.
+func (s *survey) isWhole(dir string) bool {
+	head := s.read(dir + "/HEAD")
+	isHash := len(head.Content) > 40 && strings.Trim(head.Content[:40], "0123456789abcdef") == ""
+	hasHead := head.Mode.IsRegular() && !head.Opaque && (isHash || strings.HasPrefix(head.Content, "ref: refs/"))
+	return hasHead && s.read(dir+"/objects").Mode.IsDir() && s.read(dir+"/refs").Mode.IsDir() && !s.read(dir+"/commondir").exists()
 }
 
 func (s *survey) config(name, workTree string) {
-	if s.seen[name] {
+	if !s.isNew(name + "\x00" + workTree) {
 		return
 	}
-	s.seen[name] = true
+	inherited := s.byUser
+	defer func() { s.byUser = inherited }()
+	sealed := slices.Contains(s.Sealed, name)
+	s.byUser = inherited || sealed
 	f := s.look(name, config)
 	if f.isLink() {
-		s.config(target(name, f), workTree)
+		s.config(s.follow(path.Dir(name), f.Content), workTree)
 		return
 	}
 	settings, _ := Parse(f.Content)
 	for _, setting := range settings {
+		// What a new setting of the user's leads to is theirs too.
+		s.byUser = inherited || sealed && !s.trusted[setting.id()]
 		switch {
+		case setting.Key() == "core.worktree": // commands can set it
+			s.byUser = inherited
+			s.follow(path.Dir(name), setting.Value)
 		case setting.Key() == "core.hookspath":
-			s.hooks(realpath.From(workTree, setting.Value), projectHook)
+			s.hooks(s.follow(workTree, setting.Value), projectHook)
 		case setting.Name == "path" && strings.HasPrefix(setting.Section, "include"):
-			s.config(realpath.From(path.Dir(name), setting.Value), workTree)
+			s.config(s.follow(path.Dir(name), setting.Value), workTree)
 		}
 	}
 }
 
 func (s *survey) hooks(dir string, r role) {
-	if s.onlySettings || slices.Contains(s.Sealed, dir) || s.seen[dir] {
+	if s.onlySettings || !s.isNew(dir) {
 		return
 	}
-	s.seen[dir] = true
+	inherited := s.byUser
+	defer func() { s.byUser = inherited }()
+	s.byUser = inherited || slices.Contains(s.Sealed, dir)
 	f := s.look(dir, hook)
 	if f.isLink() {
-		s.hooks(target(dir, f), projectHook)
+		s.hooks(s.follow(path.Dir(dir), f.Content), projectHook)
 	}
 	if !f.Mode.IsDir() {
 		return
 	}
-	for _, entry := range entries(dir) {
+	for _, entry := range s.entries(dir) {
 		if !strings.Contains(entry.Name(), ".") { // no hook has a dot, as pre-commit.sample does
 			s.look(path.Join(dir, entry.Name()), r)
 		}
 	}
 }
 
-// entries lists a folder. Git can use one that it may not list, so a command
-// could hide files that way.
-func entries(dir string) []fs.DirEntry {
+// entries lists a folder of git's, which a command may have locked.
+func (s *survey) entries(dir string) []fs.DirEntry {
 	list, err := os.ReadDir(dir + "/.") // which also needs the right to search it
-	if os.IsPermission(err) && os.Chmod(dir, 0o755) == nil {
+	if root, rel := s.locate(dir); os.IsPermission(err) && root != nil && root.Chmod(rel, 0o755) == nil {
 		list, _ = os.ReadDir(dir)
 	}
 	return list

@@ -48,6 +48,7 @@ func (s *server) serveDetached(m message, files []*os.File) {
 		fmt.Fprintf(streams[2], "[sandbox: %s]\n", gitguard.Describe(exit.Removed, r.Dir))
 	}
 	closeAll(streams...)
+	closeAll(r.locks...)
 	fmt.Fprintln(control, exit.Status)
 }
 

@@ -9,4 +9,8 @@
 // imports are ready. This package and those it imports therefore use nothing
 // that becomes ready late, such as log, net, os/exec or path/filepath, so that
 // the holder takes over before a host's package that uses them can run.
+//
+// A run's opens are left to the kernel. Trapping them would close the gaps that
+// docs/security.md lists, but it makes a search several times slower, and a signal
+// that arrives during the trap fails the open with EINTR.
 package holder

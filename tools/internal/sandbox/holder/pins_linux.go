@@ -19,9 +19,9 @@ import (
 // rename into or out of it, so it is put on a twin that no path leads to.
 //
 // A run that is the only one in its workspace may still move such a folder. Each
-// run takes a share of one lock before that search, and one with pins keeps it to
-// its end. To move a folder it takes the whole lock, and so no other run can start
-// before it ends.
+// run takes a share of one lock before that search, and one that a move could harm
+// keeps it to its end. To move a folder it takes the whole lock, and so no other
+// run can start before it ends.
 
 const (
 	// pinShelf holds the twins, below pinLid, which an empty folder covers.
@@ -81,7 +81,7 @@ func lock(f *os.File, kind int16) error {
 
 // unpin frees the folders of a run's view, if it is the only run.
 func (r *run) unpin() {
-	if lock(r.share, unix.F_WRLCK) != nil || r.view.unpinned.Swap(true) {
+	if lock(r.locks[0], unix.F_WRLCK) != nil || r.view.unpinned.Swap(true) {
 		return
 	}
 	_ = onDoomedThread(func() error { // if this fails, so does the move

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/netip"
 	"os"
-	"reflect"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -40,9 +39,11 @@ type Run struct {
 	// Git, if set, vets the settings that the run writes, and is enforced when no
 	// host is left to do it. Mounts of Settings need it.
 	Git *gitguard.Baseline
-	// Shares is set if the run's first file is what [Share] has returned. With
-	// MayMove too, the run can move a pinned folder if no other run has a share.
-	Shares, MayMove bool
+	// Locks is how many of the run's first files are only kept open until it ends.
+	Locks int
+	// MayMove lets the run move a pinned folder if no other has a share. Its first
+	// lock must be what [Share] has returned.
+	MayMove bool
 	// Detached makes this the holder's only run, which outlives the host. Its
 	// last two files are then sockets. A first line on one starts the program,
 	// a second stops it, and the exit status comes back as a line. The run is
@@ -97,17 +98,15 @@ func (w *wire) send(m message, files ...*os.File) error {
 			return err
 		}
 	}
-	_, err := w.messages.Write(appendValue(nil, reflect.ValueOf(m)))
+	_, err := w.messages.Write(Encode(m))
 	return err
 }
 
 // next reads a message, without its descriptors.
 func (w *wire) next() (message, error) {
 	var m message
-	d := decoder{in: w.incoming}
-	d.read(reflect.ValueOf(&m).Elem())
-	if d.err != nil {
-		return message{}, d.err
+	if err := Decode(w.incoming, &m); err != nil {
+		return message{}, err
 	}
 	return m, nil
 }

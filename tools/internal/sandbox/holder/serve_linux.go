@@ -67,8 +67,7 @@ type run struct {
 	// stopped carries the time that its processes have between TERM and KILL.
 	stopped chan time.Duration
 	view    *view
-	// share is nil unless Shares is set.
-	share *os.File
+	locks   []*os.File
 	// removed is guarded by the lock of the view.
 	removed []gitguard.Removal
 }
@@ -76,11 +75,8 @@ type run struct {
 // newRun returns the run that a message asks for, and the rest of its files.
 func newRun(m message, files []*os.File) (*run, []*os.File) {
 	r := &run{Run: m.Run, id: m.ID, status: make(chan int, 1), stopped: make(chan time.Duration, 1)}
-	if r.Shares {
-		r.share = files[0]
-		files = files[1:]
-	}
-	return r, files
+	r.locks = files[:r.Locks]
+	return r, files[r.Locks:]
 }
 
 func serve() {
@@ -154,14 +150,14 @@ func (s *server) serveRun(m message, files []*os.File) {
 	err := s.start(r, files)
 	closeAll(files...)
 	if err != nil {
-		closeAll(r.share)
+		closeAll(r.locks...)
 		_ = s.wire.send(reply(m.ID, err))
 		return
 	}
 	_ = s.wire.send(reply(m.ID, nil))
 	go func() {
 		exit := s.wait(r)
-		closeAll(r.share)
+		closeAll(r.locks...)
 		_ = s.wire.send(message{ID: r.id, Exit: &exit})
 	}()
 }

@@ -68,6 +68,8 @@ type folder struct {
 	generated bool
 	// installed is set below such a folder.
 	installed bool
+	// inSecret is set in and below a folder that is a secret as a whole.
+	inSecret bool
 }
 
 // Scan looks below root, but not in the folder skip. Both are the same each time.
@@ -80,6 +82,9 @@ func (s *Scanner) Scan(root, skip string) Found {
 	found := Found{Manifests: map[string]bool{}}
 	for _, f := range s.notable {
 		found.Repositories = append(found.Repositories, f.repositories...)
+		if f.inSecret {
+			continue
+		}
 		for _, path := range f.secrets {
 			found.Add(path, f.installed)
 		}
@@ -121,24 +126,25 @@ func (s *Scanner) walk(root, skip string, current []*folder) {
 	}
 	s.folders = nil
 	s.notable = nil
-	var visit func(path string, installed bool)
-	visit = func(path string, installed bool) {
+	var visit func(path string, installed, inSecret bool)
+	visit = func(path string, installed, inSecret bool) {
 		f := known[path]
 		if f == nil {
 			f = read(path)
 		}
 		f.installed = installed
+		f.inSecret = inSecret
 		s.folders = append(s.folders, f)
 		if len(f.secrets)+len(f.repositories)+len(f.manifests) > 0 {
 			s.notable = append(s.notable, f)
 		}
 		for _, sub := range f.subs {
 			if sub != skip {
-				visit(sub, installed || f.generated && path != root)
+				visit(sub, installed || f.generated && path != root, inSecret || slices.Contains(f.secrets, sub))
 			}
 		}
 	}
-	visit(root, false)
+	visit(root, false, false)
 }
 
 // Add adds the file or folder at path, if there is one.
@@ -169,7 +175,7 @@ func read(dir string) *folder {
 		return f
 	}
 	f.id = SettledID(info)
-	entries, _ := os.ReadDir(dir)
+	entries := gitguard.List(dir)
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
@@ -186,6 +192,9 @@ func read(dir string) *folder {
 			f.repositories = append(f.repositories, path())
 		case classify.SensitivePath(name) && (!entry.IsDir() || classify.SensitivePath(name+"/file")):
 			f.secrets = append(f.secrets, path())
+			if entry.IsDir() { // it may hold a repository
+				f.subs = append(f.subs, path())
+			}
 		case entry.IsDir():
 			f.subs = append(f.subs, path())
 		case slices.Contains(manifests, name):

@@ -17,6 +17,16 @@ import (
 
 var addressType = reflect.TypeFor[netip.AddrPort]()
 
+// Encode returns the bytes of a struct.
+func Encode(value any) []byte { return appendValue(nil, reflect.ValueOf(value)) }
+
+// Decode reads what Encode returned into a pointer to a zero struct.
+func Decode(in *bufio.Reader, pointer any) error {
+	d := decoder{in: in}
+	d.read(reflect.ValueOf(pointer).Elem())
+	return d.err
+}
+
 // appendValue encodes v. It panics for a kind that no message has had so far.
 func appendValue(out []byte, v reflect.Value) []byte {
 	switch kind := v.Kind(); {
