@@ -226,7 +226,8 @@ func TestSandboxTakesASecretSavedDuringACommandForTheUsers(t *testing.T) {
 
 func TestSandboxLetsASlowCommandFinishItsWork(t *testing.T) {
 	b := withNamespaces(t, files{".env.test": "TOKEN=public-0123456\n", "key": madeUpKey, "make.sh": "mkdir out; cp key out/dev.key"})
-	b.passes(`git add . && git commit -qm one && git checkout -qb topic && echo A=1 >> .env.test && git commit -qam two
+	b.git("", "add", ".")
+	b.passes(`git commit -qm one && git checkout -qb topic && echo A=1 >> .env.test && git commit -qam two
 		git checkout -q - && echo A=2 >> .env.test && git commit -qam three; echo TOKEN=public-7890123 > .env`)
 	wantText(t, b.sh("sleep 2.1; sh make.sh; git merge topic").Text, "CONFLICT")
 	b.passes("git merge --abort; cp -r out copy; mv out moved; cp .env .env.local")
