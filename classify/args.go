@@ -174,6 +174,8 @@ func (p parsed) first() string {
 }
 
 // from returns what is left of list after its first n items.
+//
+//go:noinline
 func from(list []string, n int) []string { return list[min(n, len(list)):] }
 
 // afterPhrase finds the words of a subcommand, in order, at the start of args,

@@ -124,6 +124,7 @@ func (r *reader) add(argv []string) int {
 
 var withUnknown = strings.NewReplacer(anything, Unknown, someName, Unknown, fieldEnd, " ")
 
+//go:noinline
 func visible(words []string) []string {
 	var out []string
 	for _, word := range words {

@@ -67,10 +67,12 @@ func editLines(text []byte, edit func([]byte) (Result, error)) (Result, error) {
 func hasCR(b []byte) bool               { return bytes.IndexByte(b, '\r') >= 0 }
 func hasPrefix(b []byte, s string) bool { return len(b) >= len(s) && string(b[:len(s)]) == s }
 func hasSuffix(b []byte, s string) bool { return len(b) >= len(s) && string(b[len(b)-len(s):]) == s }
-func trimBOM(b []byte) []byte           { return bytes.TrimPrefix(b, []byte(bom)) }
-func countLF(b []byte) int              { return bytes.Count(b, []byte(lf)) }
-func toLF(b []byte) []byte              { return bytes.ReplaceAll(b, []byte(crlf), []byte(lf)) }
-func blank(b []byte) bool               { return len(bytes.TrimSpace(b)) == 0 }
+
+//go:noinline
+func trimBOM(b []byte) []byte { return bytes.TrimPrefix(b, []byte(bom)) }
+func countLF(b []byte) int    { return bytes.Count(b, []byte(lf)) }
+func toLF(b []byte) []byte    { return bytes.ReplaceAll(b, []byte(crlf), []byte(lf)) }
+func blank(b []byte) bool     { return len(bytes.TrimSpace(b)) == 0 }
 
 // ending returns the line end that b finishes with, or "".
 func ending(b []byte) string {

@@ -57,6 +57,8 @@ func (p Policy) And(q Policy) Policy {
 }
 
 // Allows reports whether Tools leaves the named tool in reach.
+//
+//go:noinline
 func (p Policy) Allows(tool string) bool {
 	return p.Tools == nil || slices.Contains(p.Tools, tool)
 }

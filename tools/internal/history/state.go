@@ -13,6 +13,7 @@ import (
 // A Sum is a SHA-256.
 type Sum [sha256.Size]byte
 
+//go:noinline
 func (s Sum) String() string { return hex.EncodeToString(s[:]) }
 
 // ParseSum reads a Sum in hex.

@@ -6,6 +6,8 @@ import "bytes"
 const SniffSize = 8000
 
 // IsUTF16 reports whether data starts with a UTF-16 byte-order mark.
+//
+//go:noinline
 func IsUTF16(data []byte) bool {
 	return bytes.HasPrefix(data, []byte("\xff\xfe")) && !bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
 }

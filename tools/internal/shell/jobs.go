@@ -20,6 +20,8 @@ const (
 )
 
 // JobID shortens the id of the call that starts a job.
+//
+//go:noinline
 func JobID(callID string) string { return "job-" + callID[max(0, len(callID)-10):] }
 
 var jobID = regexp.MustCompile(`^job-[0-9a-f]+$`)

@@ -62,6 +62,8 @@ func (f *File) Bytes() []byte {
 }
 
 // Sum returns the SHA-256 of the content in hex, or "" for no file.
+//
+//go:noinline
 func (f *File) Sum() string {
 	if f == nil {
 		return ""
