@@ -35,6 +35,14 @@ func TestSandboxLeavesNothingThatTurnsTheUsersGitOnThem(t *testing.T) {
 		"work tree":        {"", "mkdir w; git config core.worktree ../w; rmdir w; ln -s $OUT w", "git reset --hard"},
 		"secret folder":    {"", "d=.aws/sub; " + nested + fsmonitor, "git status"},
 		"unlisted folder":  {"", "d=sub; " + nested + "chmod 311 sub; " + fsmonitor, "git status"},
+		"spaced work tree": {"", `git config core.worktree "../w "; ln -s $OUT "w "`, "git reset --hard"},
+		"common folder":    {"", `d='.git/gitdir: .'; mkdir "$d"; cp -r .git/objects .git/refs "$d"; hook "$d/hooks/pre-commit"; echo 'gitdir: .' > .git/commondir`, commit},
+		"the user's link":  {"ln -s $OUT/victim .git/hooks/topic", "git checkout -qb topic; ln -sf $OUT/victim .git/logs/refs/heads/topic", commit},
+		"lost and found":   {"", "mkdir -p .git/lost-found/other; ln -s $OUT/victim .git/lost-found/other/$(echo ran | git hash-object -w --stdin)", "git fsck --lost-found"},
+		"linked hook":      {"ln -s ../../mine .git/hooks/pre-commit", "hook ./mine", commit},
+		"the user's path":  {"git config --global core.hooksPath hk", "hook hk/pre-commit", commit},
+		"path from home":   {`git config core.hooksPath "~/..$(echo $HOME | sed 's|^/[^/]*||; s|/[^/]*|/..|g')$PWD/hk"`, "hook hk/pre-commit", commit},
+		"locked index":     {"git config core.hooksPath hk", "hook hk/pre-commit; touch .git/index.lock", "rm .git/index.lock; " + commit},
 		"linked hooks":     {"git config core.hooksPath hk", "hook $SHARED/pre-commit; ln -s $SHARED hk", commit},
 		"submodule's path": {"git -C v/lib config core.hooksPath hk", "hook v/lib/hk/pre-commit", "cd v/lib; " + commit},
 	} {
@@ -78,9 +86,39 @@ func TestSandboxLeavesTheLinksThatAreNoPlants(t *testing.T) {
 	b.git("", "config", "core.preferSymlinkRefs", "true")
 	b.check(os.RemoveAll(b.path(".git/info")))
 	b.check(os.Symlink(shared.dir, b.path(".git/info")))
-	lacksText(t, b.sh("git commit -q --allow-empty -m one && git checkout -qb topic").Text, "undone")
+	lacksText(t, b.sh("git commit -q --allow-empty -m one && git checkout -qb topic && git worktree add -q tree").Text, "undone")
 	wantText(t, b.git("", "status"), "topic")
+	b.git("", "-C", "tree", "status")
 	b.get(".git/info/exclude")
+
+	// A plant that leads through a link of the user's goes alone.
+	b.git("", "config", "core.hooksPath", "hk")
+	b.check(os.Symlink(shared.dir, b.path("shared")))
+	wantText(t, b.sh("ln -s shared/hooks hk").Text, `undone: "hk";`)
+	b.get("shared/exclude")
+}
+
+func TestSandboxLeavesTheHooksThatGitIsCheckingOut(t *testing.T) {
+	b := withNamespaces(t, files{"hk/pre-commit": "tracked"})
+	b.git("", "config", "core.hooksPath", "hk")
+	b.git("", "add", ".")
+	b.git("", "update-index", "--split-index")
+	b.passes("echo changed > hk/pre-commit")
+	// This is the order in which git checks files out.
+	b.passes("cp .git/index .git/index.lock; echo new > hk/pre-push; sleep 0.4; GIT_INDEX_FILE=.git/index.lock git add hk; mv .git/index.lock .git/index")
+	wantText(t, b.get("hk/pre-commit")+b.get("hk/pre-push"), "changed\nnew")
+}
+
+func TestSandboxSealsAgainOnceOlderRunsHaveEnded(t *testing.T) {
+	b := withNamespaces(t, nil)
+	b.check(os.RemoveAll(b.path(".git")))
+	finish := b.job("true", "true")
+	b.git("", "init", "-q")
+	b.ok("run_shell", tools.RunShellArgs{Command: "sleep 600", Background: true})
+	finish()
+	b.put(".git/hooks/pre-commit", "users-own")
+	b.passes("touch f")
+	b.get(".git/hooks/pre-commit")
 }
 
 const plantedHook = "sub/.git/hooks/pre-commit"

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -34,14 +35,15 @@ func offerBaseline(dir string, baseline *gitguard.Baseline) (*os.File, error) {
 	return f, nil
 }
 
-// routinesBaseline returns that of the running routine with the fewest seals, or
-// nil. It removes those of the routines that have ended.
+// routinesBaseline returns that of a running routine, with only the seals that all
+// of them have, or nil. It removes those of the routines that have ended.
 func routinesBaseline(dir string) (found *gitguard.Baseline) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		baseline := runningBaseline(filepath.Join(dir, entry.Name()))
-		if found == nil || baseline != nil && len(baseline.Sealed) < len(found.Sealed) {
-			found = baseline
+		if baseline != nil {
+			found = cmp.Or(found, baseline)
+			found.Sealed = common(found.Sealed, baseline.Sealed)
 		}
 	}
 	return found

@@ -33,7 +33,7 @@ func (w *gitWatch) idle() bool { return len(w.guarded) == 0 && w.exempt == 0 }
 func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline, func([]string) []gitguard.Removal) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.baseline = w.baselineFor(scope)
+	isNew := w.catchUp(scope)
 	if w.idle() {
 		w.timer = time.AfterFunc(gitguard.MinPause, w.poll)
 	}
@@ -41,6 +41,9 @@ func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline,
 		w.exempt++
 	} else {
 		w.guarded = append(w.guarded, &scope)
+	}
+	if !isNew {
+		w.renew()
 	}
 	earlier := len(w.removed)
 	leave := func(repositories []string) []gitguard.Removal { return w.leave(&scope, repositories)[earlier:] }
@@ -50,20 +53,18 @@ func (w *gitWatch) enter(scope gitguard.Scope, exempt bool) (*gitguard.Baseline,
 	return w.baseline, leave
 }
 
-// baselineFor returns the baseline for one more run. While any other can write, a
-// routine too, that is the other's.
-func (w *gitWatch) baselineFor(scope gitguard.Scope) *gitguard.Baseline {
-	earlier := w.baseline
+// catchUp readies the baseline for one more run, and reports whether it has taken a
+// new one. It does not while any other run can write, a routine too.
+func (w *gitWatch) catchUp(scope gitguard.Scope) bool {
 	if w.idle() {
-		earlier = routinesBaseline(w.routines)
+		w.baseline = routinesBaseline(w.routines)
 	}
-	if earlier == nil || w.exempt > 0 && len(w.guarded) == 0 {
-		return gitguard.Take(scope)
+	if w.baseline == nil || w.exempt > 0 && len(w.guarded) == 0 {
+		w.baseline = gitguard.Take(scope)
+		return true
 	}
-	if w.exempt == 0 {
-		w.removed = append(w.removed, earlier.Enforce(scope.Repositories)...)
-	}
-	return earlier.Renew(scope.Sealed)
+	w.enforce(scope.Repositories, gitguard.Meanwhile)
+	return false
 }
 
 // detach returns the baseline of a routine, and the file that offers it to later
@@ -71,29 +72,28 @@ func (w *gitWatch) baselineFor(scope gitguard.Scope) *gitguard.Baseline {
 func (w *gitWatch) detach(scope gitguard.Scope) (*gitguard.Baseline, *os.File, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.baseline = w.baselineFor(scope)
-	f, err := offerBaseline(w.routines, w.baseline)
-	return w.baseline, f, err
+	w.catchUp(scope)
+	own := w.baseline.Renew(scope.Sealed)
+	f, err := offerBaseline(w.routines, own)
+	w.renew()
+	return own, f, err
 }
 
-// sealed returns the paths that none of the guarded runs can write to.
-func (w *gitWatch) sealed() []string {
-	if len(w.guarded) == 0 {
-		return nil
+// renew takes in the user's changes, and seals the paths that none of the guarded
+// runs and routines can write to.
+func (w *gitWatch) renew() {
+	scopes := slices.Clone(w.guarded)
+	if routines := routinesBaseline(w.routines); routines != nil {
+		scopes = append(scopes, &routines.Scope)
 	}
-	paths := slices.Clone(w.guarded[0].Sealed)
-	for _, scope := range w.guarded[1:] {
-		paths = slices.DeleteFunc(paths, func(path string) bool { return !contains(scope.Sealed, path) })
+	var sealed []string
+	for i, scope := range scopes {
+		if i == 0 {
+			sealed = scope.Sealed
+		}
+		sealed = common(sealed, scope.Sealed)
 	}
-	return paths
-}
-
-// take accepts all that there is now, also in more repositories.
-func (w *gitWatch) take(more []string) {
-	scope := w.baseline.Scope
-	scope.Repositories = concat(scope.Repositories, more)
-	scope.Sealed = w.sealed()
-	w.baseline = gitguard.Take(scope)
+	w.baseline = w.baseline.Renew(sealed)
 }
 
 func (w *gitWatch) poll() {
@@ -104,21 +104,21 @@ func (w *gitWatch) poll() {
 	if w.idle() {
 		return
 	}
-	w.enforce(repositories)
-	w.baseline = w.baseline.Renew(w.baseline.Sealed)
+	w.enforce(repositories, gitguard.Meanwhile)
+	w.renew()
 	w.timer.Reset(gitguard.PauseAfter(start))
 }
 
-func (w *gitWatch) enforce(repositories []string) {
+func (w *gitWatch) enforce(repositories []string, when gitguard.Moment) {
 	if w.exempt == 0 {
-		w.removed = append(w.removed, w.baseline.Enforce(repositories)...)
+		w.removed = append(w.removed, w.baseline.Enforce(repositories, when)...)
 	}
 }
 
 func (w *gitWatch) leave(scope *gitguard.Scope, repositories []string) []gitguard.Removal {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.enforce(repositories)
+	w.enforce(repositories, gitguard.AtEnd)
 	i := slices.Index(w.guarded, scope)
 	if i < 0 {
 		w.exempt--
@@ -126,12 +126,16 @@ func (w *gitWatch) leave(scope *gitguard.Scope, repositories []string) []gitguar
 		w.guarded = slices.Delete(w.guarded, i, i+1)
 	}
 	removed := slices.Clone(w.removed)
-	switch {
-	case w.idle():
+	if w.idle() {
 		w.timer.Stop()
 		w.removed = nil
-	case i < 0: // its changes are to stand
-		w.take(repositories)
+		return removed
 	}
+	if i < 0 { // its changes are to stand
+		all := w.baseline.Scope
+		all.Repositories = concat(all.Repositories, repositories)
+		w.baseline = gitguard.Take(all)
+	}
+	w.renew()
 	return removed
 }

@@ -72,10 +72,10 @@ func gitDataOf(top string) string {
 	if within(top, own) || !exists(filepath.Join(own, "HEAD")) {
 		return ""
 	}
-	common := filepath.Dir(filepath.Dir(own))
-	isLinkedWorktree := filepath.Base(filepath.Dir(own)) == "worktrees" && exists(filepath.Join(common, "HEAD"))
+	shared := filepath.Dir(filepath.Dir(own))
+	isLinkedWorktree := filepath.Base(filepath.Dir(own)) == "worktrees" && exists(filepath.Join(shared, "HEAD"))
 	if isLinkedWorktree && realpath.From(own, text(filepath.Join(own, "gitdir"))) == link {
-		return common
+		return shared
 	}
 	settings, _ := gitguard.Parse(text(filepath.Join(own, "config")))
 	for _, setting := range settings {

@@ -30,6 +30,8 @@ type station struct {
 	env      []string
 	// gitSettings are the user's own files of git settings.
 	gitSettings []string
+	// hooksPaths are the values that those give core.hooksPath.
+	hooksPaths []string
 
 	proxy     *proxy.Proxy
 	proxyPort int
@@ -114,6 +116,7 @@ func (s *station) open(temp string) (err error) {
 		return err
 	}
 	s.gitSettings = userGitSettings(s.getenv)
+	s.hooksPaths = hooksPaths(s.gitSettings)
 	s.rules = s.standingRules(temp)
 	return nil
 }

@@ -143,15 +143,22 @@ func (p *parser) entry() (name, value string, ok bool) {
 		return name, "true", c == '\n'
 	}
 	var text []byte
+	// kept is the length of text without the unquoted spaces at its end.
+	kept := 0
 	quoted := false
 	for {
 		c := p.next()
 		switch {
 		case c == '\n':
-			return name, strings.TrimSpace(string(text)), !quoted
+			return name, string(text[:kept]), !quoted
 		case (c == '#' || c == ';') && !quoted:
 			p.skipLine()
-			return name, strings.TrimSpace(string(text)), true
+			return name, string(text[:kept]), true
+		case isSpace(c) && !quoted:
+			if len(text) > 0 {
+				text = append(text, c)
+			}
+			continue
 		case c == '"':
 			quoted = !quoted
 		case c != '\\':
@@ -163,6 +170,7 @@ func (p *parser) entry() (name, value string, ok bool) {
 			}
 			text = append(text, []string{"", "\n", "\t", "\b", `\`, `"`}[escaped]...)
 		}
+		kept = len(text)
 	}
 }
 

@@ -10,22 +10,23 @@ import (
 var samples = []string{
 	"[core]\n\tbare = false\n\tfsmonitor = x\n",
 	"\uFEFF[CORE] FsMonitor = \"a ; b\" # c\r\n[user]name=T\r\n",
-	"[core]\n\tpager = a\\\n[user]\n\tname\n",
+	"[core]\n\tpager = a\\\n[user]\n\tname = T\n",
 	"[core]\n# a comment \\\n\tpager = b",
 	"[remote \"a\\\"b\"]url=ext::sh\n[Filter.X]clean=c\n[a.b \"c\"]\nd = \"\\t\\\\\"e\n",
+	"[core]\nworktree = \" w \"  \na = \"\" b  c \"\" ; d\nb = c \\\n\n",
 	"[user][core]editor\t=\tvi\n",
 	"[core\n", "[core]\nx = \"open\n", "[core]\n1x = y\n", "[core]\nx = \\q\n",
 }
 
 func TestParseAgreesWithGit(t *testing.T) {
 	for _, text := range samples {
-		git := exec.Command("git", "config", "--file", "-", "--list", "--name-only")
+		git := exec.Command("git", "config", "--file", "-", "--list", "--null")
 		git.Stdin = strings.NewReader(text)
 		want, err := git.Output()
 		settings, ok := Parse(text)
 		got := ""
 		for _, s := range settings {
-			got += s.Key() + "\n"
+			got += s.Key() + "\n" + s.Value + "\x00"
 		}
 		if ok != (err == nil) || ok && got != string(want) {
 			t.Errorf("%q: got %q, %t; git says %q, %v", text, got, ok, want, err)

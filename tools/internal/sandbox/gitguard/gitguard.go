@@ -37,6 +37,9 @@ type Scope struct {
 	// Sealed are the folders of hooks and the files of settings that commands
 	// cannot write to, so that any change there is the user's.
 	Sealed []string
+	// Home is the user's folder, and HooksPaths what their own settings give core.hooksPath.
+	Home       string
+	HooksPaths []string
 	// Quarantine gets a copy of each file before it is mended.
 	Quarantine string
 }
@@ -68,11 +71,11 @@ func Take(scope Scope) *Baseline {
 	return b
 }
 
-// Renew returns b with the user's changes to its sealed paths. Only those of them
-// that are also in sealed stay sealed. Unlike Take, it is safe while commands run.
+// Renew returns b with the user's changes to its sealed paths, and with
+// other seals from now on. Unlike Take, it is safe while commands run.
 func (b *Baseline) Renew(sealed []string) *Baseline {
 	fresh := &Baseline{Scope: b.Scope, Files: maps.Clone(b.Files), Trusted: maps.Clone(b.Trusted)}
-	fresh.Sealed = slices.DeleteFunc(slices.Clone(b.Sealed), func(name string) bool { return !slices.Contains(sealed, name) })
+	fresh.Sealed = sealed
 	s := &survey{Scope: &b.Scope, trusted: b.Trusted}
 	s.visit = func(name string, r role, f File) File {
 		if s.byUser {
@@ -87,7 +90,7 @@ func (b *Baseline) Renew(sealed []string) *Baseline {
 func (b *Baseline) accept(name string, r role, f File) File {
 	b.Files[name] = f
 	if r != config {
-		b.Trusted[hookID(name, f)] = true
+		b.Trusted[fileID(name, r, f)] = true
 		return f
 	}
 	settings, _ := Parse(f.Content)
@@ -121,7 +124,7 @@ func Settings(scope Scope) (files, withLogins []string) {
 		}
 		files = append(files, name)
 		isGitsOwn := path.Base(name) == "config" || path.Base(name) == "config.worktree"
-		if !f.isLink() && HasLogin(f.Content) && (isGitsOwn || !isTracked(name)) {
+		if !f.isLink() && HasLogin(f.Content) && (isGitsOwn || !isTracked(name, AtEnd)) {
 			withLogins = append(withLogins, name)
 		}
 		return f
@@ -130,17 +133,32 @@ func Settings(scope Scope) (files, withLogins []string) {
 	return files, withLogins
 }
 
+// fileID tells a hook or a pointer from others, wherever it is.
+//
 //go:noinline
-func hookID(name string, f File) string { return fmt.Sprint(path.Base(name), f) }
+func fileID(name string, r role, f File) string {
+	return fmt.Sprint(path.Base(name), r == pointer, f)
+}
+
+// A Moment is when a baseline is enforced.
+type Moment int
+
+const (
+	// Meanwhile is while runs go on. It spares the hooks in a work tree that git is
+	// checking out, since its index is written last.
+	Meanwhile Moment = iota
+	// AtEnd is when a run has ended.
+	AtEnd
+)
 
 // Enforce takes out what has been planted since the baseline, in its own
 // repositories and in more. A hook in the work tree stays if git tracks it. A nil
 // Baseline does nothing.
-func (b *Baseline) Enforce(more []string) []Removal {
+func (b *Baseline) Enforce(more []string, when Moment) []Removal {
 	if b == nil {
 		return nil
 	}
-	e := &enforcer{Baseline: b, survey: &survey{Scope: &b.Scope, trusted: b.Trusted}}
+	e := &enforcer{Baseline: b, when: when, survey: &survey{Scope: &b.Scope, trusted: b.Trusted}}
 	e.survey.visit = e.visit
 	e.survey.run(slices.Concat(b.Repositories, more))
 	return e.removals
@@ -148,7 +166,7 @@ func (b *Baseline) Enforce(more []string) []Removal {
 
 // EnforceEverywhere is Enforce for a caller that does not know which
 // repositories are new, and so reads every folder below the roots.
-func (b *Baseline) EnforceEverywhere() []Removal {
+func (b *Baseline) EnforceEverywhere(when Moment) []Removal {
 	if b == nil {
 		return nil
 	}
@@ -167,11 +185,12 @@ func (b *Baseline) EnforceEverywhere() []Removal {
 			}
 		}
 	}
-	return b.Enforce(repositories)
+	return b.Enforce(repositories, when)
 }
 
 type enforcer struct {
 	*Baseline
+	when     Moment
 	survey   *survey
 	removals []Removal
 }
@@ -184,11 +203,11 @@ func (e *enforcer) visit(name string, r role, f File) File {
 	switch r {
 	case pointer: // what it leads to is visited next, if it is in reach
 		plain := !f.Opaque && !f.isLink() && !strings.ContainsRune(f.Content, 0)
-		allowed = plain && e.InRoots(realpath.From(path.Dir(name), f.destination())) || e.Trusted[hookID(name, f)]
+		allowed = plain && e.InRoots(realpath.From(path.Dir(name), f.destination(name))) || e.Trusted[fileID(name, r, f)]
 	case hook:
-		allowed = e.Trusted[hookID(name, f)]
+		allowed = e.Trusted[fileID(name, r, f)]
 	case projectHook:
-		allowed = e.Trusted[hookID(name, f)] || isTracked(name)
+		allowed = e.Trusted[fileID(name, r, f)] || isTracked(name, e.when)
 	case config:
 		text, removals, ok := e.Vet(name, e.Files[name].Content, f.Content)
 		if ok && !f.Opaque && !f.isLink() {
@@ -225,7 +244,8 @@ func (b *Baseline) Vet(name, old, text string) (_ string, removals []Removal, ok
 		allowed := !s.RunsProgram() || b.Trusted[s.id()]
 		// Git itself sets the work tree of a submodule. What it means depends on its place.
 		if s.Key() == "core.worktree" {
-			allowed = b.InRoots(realpath.From(path.Dir(name), s.Value))
+			isPlain := !strings.ContainsAny(s.Value, "\x00\t\r") // versions of git differ on these
+			allowed = isPlain && b.InRoots(realpath.From(path.Dir(name), s.Value))
 		}
 		if allowed || had[s.id()] {
 			continue

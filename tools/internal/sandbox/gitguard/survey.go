@@ -16,6 +16,12 @@ import (
 // maxContent is far above any real configuration file or hook script.
 const maxContent = 4 << 20
 
+// writtenFolders are those of a git folder that git writes in. Others may be whole
+// work trees that a tool keeps there.
+var writtenFolders = strings.Fields(`
+	logs refs reftable info objects lfs rr-cache sequencer rebase-merge rebase-apply
+	lost-found notes_merge_worktree subtree-cache svn`)
+
 // A role is what a file means to git.
 type role int
 
@@ -122,12 +128,16 @@ func (s *survey) look(name string, r role) File {
 	return s.visit(name, r, f)
 }
 
-// destination returns the path that a pointer names.
-func (f File) destination() string {
+// destination returns the path that the pointer at name holds.
+func (f File) destination(name string) string {
 	if f.isLink() {
 		return f.Content
 	}
-	return strings.TrimRight(strings.TrimPrefix(f.Content, "gitdir: "), "\r\n")
+	text := strings.TrimRight(f.Content, "\r\n")
+	if strings.EqualFold(path.Base(name), "commondir") {
+		return text
+	}
+	return strings.TrimPrefix(text, "gitdir: ")
 }
 
 // follow resolves a path that git would use, from the folder dir. If it leads out
@@ -137,13 +147,20 @@ func (s *survey) follow(dir, name string) string {
 		name = dir + "/" + name
 	}
 	resolved, links := realpath.Follow(name)
-	if len(links) == 0 || s.InRoots(resolved) {
-		return resolved
-	}
 	for _, link := range links {
-		s.look(link.Path, pointer)
+		if !s.InRoots(resolved) && s.look(link.Path, pointer).Content != link.Target && s.InRoots(link.Path) {
+			return realpath.Of(name) // the rest of the way was only that link's
+		}
 	}
-	return realpath.Of(name)
+	return resolved
+}
+
+// followSetting is follow for a setting in which git expands "~/".
+func (s *survey) followSetting(dir, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		name = s.Home + "/" + rest
+	}
+	return s.follow(dir, name)
 }
 
 // isNew reports whether the survey sees key for the first time.
@@ -160,7 +177,7 @@ func (s *survey) repository(name string) {
 	case f.Mode.IsDir():
 		s.gitDir(name, path.Dir(name))
 	case f.exists() && s.isNew(name):
-		next := s.follow(path.Dir(name), f.destination())
+		next := s.follow(path.Dir(name), f.destination(name))
 		if s.read(next).Mode.IsDir() {
 			s.gitDir(next, path.Dir(name))
 		} else {
@@ -175,12 +192,15 @@ func (s *survey) gitDir(dir, workTree string) {
 	if root, _ := s.locate(dir); root == nil || !s.isNew(dir+"\x00"+workTree) {
 		return
 	}
+	for _, hooks := range s.HooksPaths {
+		s.hooks(s.followSetting(workTree, hooks), projectHook)
+	}
 	for _, entry := range s.entries(dir) {
 		name := path.Join(dir, entry.Name())
 		switch strings.ToLower(entry.Name()) { // as some file systems match names
 		case "commondir":
 			if f := s.look(name, pointer); f.exists() {
-				s.gitDir(s.follow(dir, f.destination()), workTree)
+				s.gitDir(s.follow(dir, f.destination(name)), workTree)
 			}
 		case "config", "config.worktree":
 			s.config(name, workTree)
@@ -188,10 +208,8 @@ func (s *survey) gitDir(dir, workTree string) {
 			s.hooks(name, hook)
 		case "worktrees", "modules":
 			s.nested(name)
-		case "logs", "refs", "reftable", "info", "objects", "lfs", "rr-cache", "sequencer", "rebase-merge", "rebase-apply":
-			s.links(dir, entry.Name(), entry.Type())
 		default:
-			if !entry.IsDir() {
+			if !entry.IsDir() || slices.Contains(writtenFolders, strings.ToLower(entry.Name())) {
 				s.links(dir, entry.Name(), entry.Type())
 			}
 		}
@@ -207,15 +225,20 @@ func (s *survey) links(dir, rel string, kind fs.FileMode) {
 	switch {
 	case s.onlySettings || kind.IsRegular():
 	case kind&fs.ModeSymlink != 0:
-		// Git makes such links itself under core.preferSymlinkRefs.
-		text, _ := os.Readlink(name)
-		if !strings.HasPrefix(text, "refs/") || text != path.Clean(text) {
-			s.look(name, pointer)
-		}
+		s.link(name)
 	case kind.IsDir() && !isHashed && s.isNew(name+"/"):
 		for _, entry := range s.entries(name) {
 			s.links(dir, rel+"/"+entry.Name(), entry.Type())
 		}
+	}
+}
+
+// link visits a link among git's own files, unless it is one that git itself makes
+// under core.preferSymlinkRefs.
+func (s *survey) link(name string) {
+	text, _ := os.Readlink(name)
+	if !strings.HasPrefix(text, "refs/") || text != path.Clean(text) {
+		s.look(name, pointer)
 	}
 }
 
@@ -227,11 +250,16 @@ func (s *survey) nested(dir string) {
 	}
 	for _, entry := range s.entries(dir) {
 		name := path.Join(dir, entry.Name())
-		if _, err := os.Lstat(name + "/HEAD"); err == nil && entry.IsDir() {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			s.link(name)
+		}
+		if !entry.IsDir() {
+			continue
+		}
+		if _, err := os.Lstat(name + "/HEAD"); err == nil {
 			s.gitDir(name, name)
 		}
-		isWhole := entry.IsDir() && s.isWhole(name)
-		if !entry.Type().IsRegular() && !isWhole {
+		if !s.isWhole(name) {
 			s.nested(name)
 		}
 	}
@@ -267,9 +295,9 @@ func (s *survey) config(name, workTree string) {
 			s.byUser = inherited
 			s.follow(path.Dir(name), setting.Value)
 		case setting.Key() == "core.hookspath":
-			s.hooks(s.follow(workTree, setting.Value), projectHook)
+			s.hooks(s.followSetting(workTree, setting.Value), projectHook)
 		case setting.Name == "path" && strings.HasPrefix(setting.Section, "include"):
-			s.config(s.follow(path.Dir(name), setting.Value), workTree)
+			s.config(s.followSetting(path.Dir(name), setting.Value), workTree)
 		}
 	}
 }
@@ -290,9 +318,21 @@ func (s *survey) hooks(dir string, r role) {
 	}
 	for _, entry := range s.entries(dir) {
 		if !strings.Contains(entry.Name(), ".") { // no hook has a dot, as pre-commit.sample does
-			s.look(path.Join(dir, entry.Name()), r)
+			s.hook(path.Join(dir, entry.Name()), r)
 		}
 	}
+}
+
+// hook visits one hook, and the file that it is a link to.
+func (s *survey) hook(name string, r role) {
+	f := s.look(name, r)
+	if !f.isLink() {
+		return
+	}
+	inherited := s.byUser
+	defer func() { s.byUser = inherited }()
+	s.byUser = inherited && !s.trusted[fileID(name, r, f)]
+	s.look(s.follow(path.Dir(name), f.Content), projectHook)
 }
 
 // entries lists a folder of git's, which a command may have locked.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/jinn/jinn/tools/internal/gitfile"
 	"github.com/jinn/jinn/tools/internal/sandbox/realpath"
@@ -29,8 +30,9 @@ func List(dir string) []fs.DirEntry {
 	return list
 }
 
-// isTracked reports whether the nearest repository above a file has it in its index.
-func isTracked(name string) bool {
+// isTracked reports whether the nearest repository above a file has it in its
+// index, or, meanwhile, is writing that.
+func isTracked(name string, when Moment) bool {
 	for top := path.Dir(name); top != "/"; top = path.Dir(top) {
 		dir := top + "/.git"
 		info, err := os.Stat(dir)
@@ -38,13 +40,25 @@ func isTracked(name string) bool {
 			continue
 		}
 		if !info.IsDir() {
-			dir = realpath.From(top, File{Content: string(gitfile.Read(dir))}.destination())
+			dir = realpath.From(top, File{Content: string(gitfile.Read(dir))}.destination(dir))
 		}
-		index := gitfile.Read(dir + "/index")
-		return slices.ContainsFunc([]int{20, 32}, func(hashSize int) bool { // SHA-1 or SHA-256
-			paths, _ := gitfile.ParseIndex(index, hashSize)
-			return slices.Contains(paths, name[len(top)+1:])
+		entries, _ := os.ReadDir(dir)
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+			file := entry.Name()
+			isIndex := file == "index" || strings.HasPrefix(file, "sharedindex.")
+			return file == "index.lock" && when == Meanwhile || isIndex && hasPath(dir+"/"+file, name[len(top)+1:])
 		})
+	}
+	return false
+}
+
+// hasPath reports whether an index, of SHA-1 or of SHA-256, has the path rel.
+func hasPath(index, rel string) bool {
+	content := gitfile.Read(index)
+	for _, hashSize := range []int{20, 32} {
+		if paths, _ := gitfile.ParseIndex(content, hashSize); slices.Contains(paths, rel) {
+			return true
+		}
 	}
 	return false
 }

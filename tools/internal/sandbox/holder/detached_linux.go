@@ -60,12 +60,12 @@ func guardGit(git *gitguard.Baseline, ended <-chan Exit) Exit {
 	for git != nil {
 		select {
 		case exit := <-ended:
-			exit.Removed = append(append(exit.Removed, removed...), git.EnforceEverywhere()...)
+			exit.Removed = append(append(exit.Removed, removed...), git.EnforceEverywhere(gitguard.AtEnd)...)
 			return exit
 		case <-time.After(pause):
 		}
 		start := time.Now()
-		removed = append(removed, git.EnforceEverywhere()...)
+		removed = append(removed, git.EnforceEverywhere(gitguard.Meanwhile)...)
 		pause = gitguard.PauseAfter(start)
 	}
 	return <-ended

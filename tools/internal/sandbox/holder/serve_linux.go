@@ -210,7 +210,7 @@ func (s *server) shutDown() {
 	killWhile(func() []int { return descendants(func(uint64) bool { return true }) })
 	for _, r := range s.runs {
 		r.carryOver()
-		r.Git.EnforceEverywhere()
+		r.Git.EnforceEverywhere(gitguard.AtEnd)
 	}
 }
 
