@@ -125,19 +125,6 @@ func (s *station) maskPatterns(l *launch) (patterns string) {
 	return patterns
 }
 
-// hooksPaths returns the values that files of settings give core.hooksPath.
-func hooksPaths(files []string) (paths []string) {
-	for _, file := range files {
-		settings, _ := gitguard.Parse(string(gitfile.Read(file)))
-		for _, setting := range settings {
-			if setting.Key() == "core.hookspath" {
-				paths = append(paths, setting.Value)
-			}
-		}
-	}
-	return paths
-}
-
 // gitScope returns what to guard from a run that can write.
 func (s *station) gitScope(l *launch) gitguard.Scope {
 	scope := gitguard.Scope{Roots: []string{s.ws.Dir}, Repositories: []string{filepath.Join(s.ws.Dir, ".git")}, Quarantine: s.privateDir("removed")}

@@ -255,15 +255,21 @@ func userGitSettings(getenv func(string) string) []string {
 	return files
 }
 
-// namedInGitSettings returns the paths that a file gives for those keys.
-func namedInGitSettings(file, home string, keys ...string) (paths []string) {
+// valuesInGitSettings returns the values that a file gives for those keys.
+func valuesInGitSettings(file string, keys ...string) (values []string) {
 	content, _ := os.ReadFile(file)
 	settings, _ := gitguard.Parse(string(content))
 	for _, setting := range settings {
-		if !contains(keys, setting.Section+"."+setting.Name) {
-			continue
+		if contains(keys, setting.Section+"."+setting.Name) {
+			values = append(values, setting.Value)
 		}
-		path := setting.Value
+	}
+	return values
+}
+
+// namedInGitSettings returns the paths that a file gives for those keys.
+func namedInGitSettings(file, home string, keys ...string) (paths []string) {
+	for _, path := range valuesInGitSettings(file, keys...) {
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
 			path = filepath.Join(home, rest)
 		} else if !filepath.IsAbs(path) {

@@ -116,7 +116,9 @@ func (s *station) open(temp string) (err error) {
 		return err
 	}
 	s.gitSettings = userGitSettings(s.getenv)
-	s.hooksPaths = hooksPaths(s.gitSettings)
+	for _, file := range s.gitSettings {
+		s.hooksPaths = append(s.hooksPaths, valuesInGitSettings(file, "core.hookspath")...)
+	}
 	s.rules = s.standingRules(temp)
 	return nil
 }
